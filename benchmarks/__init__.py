@@ -1,0 +1,1 @@
+"""Speed benchmarks and statistical studies. Run each as `python -m benchmarks.NAME --help`."""

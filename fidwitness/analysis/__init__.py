@@ -1,0 +1,1 @@
+"""Code sets become frozen results."""

@@ -1,0 +1,1 @@
+"""Pixels become codes. Only `weights` and `catalogue` can be imported without torch."""

@@ -1,0 +1,121 @@
+"""Convolution, bias and ReLU as one layer, computed directly or with fewer multiplications."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fidwitness.encoders.bilinear import Algorithm, fourier, toom_cook
+
+Pair = tuple[int, int]
+
+
+class Direct(nn.Module):
+    """relu(conv(x) + bias) by the device's own kernel; without a bias, the convolution alone."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, stride: Pair, padding: Pair) -> None:
+        super().__init__()
+        self.weight = weight.contiguous(memory_format=torch.channels_last)
+        self.bias, self.stride, self.padding = bias, stride, padding
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = functional.conv2d(x, self.weight, self.bias, self.stride, self.padding)
+        return y if self.bias is None else y.relu_()
+
+
+class Packed(nn.Module):
+    """`Direct` on a CPU, with the weights kept in oneDNN's layout and the ReLU fused.
+
+    Both operators are private to torch; the parity tests guard them.
+    """
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, stride: Pair, padding: Pair, shape: torch.Size
+    ) -> None:
+        super().__init__()
+        self.bias, self.layout = bias, (list(padding), list(stride), [1, 1], 1)
+        self.weight = torch.ops.mkldnn._reorder_convolution_weight(weight, *self.layout, shape)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.contiguous(memory_format=torch.channels_last)
+        activation = "none" if self.bias is None else "relu"
+        return torch.ops.mkldnn._convolution_pointwise(
+            x, self.weight, self.bias, *self.layout, activation, [], ""
+        )
+
+
+class Transformed(nn.Module):
+    """relu(conv(x) + bias) at stride 1, by one `Algorithm` down the rows and one across.
+
+    Tiles are gathered with the transformed axes first, so every step is a dense matrix product.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, size: Pair, padding: Pair) -> None:
+        super().__init__()
+        taps = weight.shape[2:]
+        self.size = [size[i] + 2 * padding[i] - taps[i] + 1 for i in (0, 1)]
+        axes = [_algorithm(size[i], taps[i], padding[i]) for i in (0, 1)]
+        self.window = [axis.spread.shape[1] for axis in axes]
+        self.step = [len(axis.restore) for axis in axes]
+        self.tiles = [math.ceil(self.size[i] / self.step[i]) for i in (0, 1)]
+        self.pad: list[int] = []
+        for i in (1, 0):
+            needed = (self.tiles[i] - 1) * self.step[i] + self.window[i]
+            self.pad += [axes[i].padding, needed - size[i] - axes[i].padding]
+
+        def tensor(matrix: np.ndarray) -> Tensor:
+            return torch.from_numpy(np.ascontiguousarray(matrix)).to(weight)
+
+        self.spread = [tensor(axis.spread) for axis in axes]
+        self.restore = [tensor(axis.restore) for axis in axes]
+        kernel = tensor(np.kron(axes[0].kernel, axes[1].kernel))
+        self.weight = torch.tensordot(kernel, weight.permute(2, 3, 1, 0).flatten(0, 1), dims=1)
+        self.bias = bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        count, (rows, columns), channels = len(x), self.tiles, len(self.bias)
+        if any(self.pad):
+            x = functional.pad(x, self.pad)
+        x = x.unfold(2, self.window[0], self.step[0]).unfold(3, self.window[1], self.step[1])
+        x = _along_both(self.spread, x.permute(4, 5, 0, 2, 3, 1).contiguous())
+        x = torch.bmm(x.view(len(self.weight), count * rows * columns, -1), self.weight)
+        x = _along_both(self.restore, x).view(*self.step, count, rows, columns, channels)
+        y = x.new_empty(count, rows, self.step[0], columns, self.step[1], channels)
+        torch.add(x.permute(2, 3, 0, 4, 1, 5), self.bias, out=y)
+        y = y.relu_().view(count, rows * self.step[0], columns * self.step[1], channels)
+        return y[:, : self.size[0], : self.size[1]].permute(0, 3, 1, 2)
+
+
+def fastest(
+    weight: Tensor, bias: Tensor | None, stride: Pair, padding: Pair, shape: torch.Size
+) -> nn.Module:
+    """Return the quickest way to run this layer on inputs of `shape`."""
+    # Thin layers spend the saving on moving memory, and only float32 can afford the rounding.
+    wide = stride == (1, 1) and weight.shape[2:] != (1, 1) and weight.shape[1] >= 48
+    if wide and bias is not None and weight.dtype == torch.float32:
+        return Transformed(weight, bias, (shape[2], shape[3]), padding)
+    if weight.is_cpu and torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available():
+        return Packed(weight, bias, stride, padding, shape)  # x86 builds only
+    return Direct(weight, bias, stride, padding)
+
+
+def _algorithm(length: int, taps: int, padding: int) -> Algorithm:
+    if taps == 7:
+        return fourier(length, taps)
+    if taps == 1:
+        return toom_cook(1, 1, 0)
+    # Tiles of more than eight points lose too many digits.
+    outputs = min(range(2, 10 - taps), key=lambda m: math.ceil(length / m) * (m + taps - 1))
+    return toom_cook(outputs, taps, padding)
+
+
+def _along_both(matrices: list[Tensor], x: Tensor) -> Tensor:
+    """Multiply the first axis of `x` by the first matrix, and the second by the second."""
+    down, across = matrices
+    if down.numel() > 1:
+        x = down @ x.view(down.shape[1], -1)
+    if across.numel() > 1:
+        x = torch.bmm(across.expand(len(down), -1, -1), x.view(len(down), across.shape[1], -1))
+    return x

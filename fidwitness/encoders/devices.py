@@ -1,0 +1,77 @@
+"""Choosing a device, and the torch settings that keep float32 exact on it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
+
+from fidwitness.errors import InputError, cause
+
+
+def choose(name: str) -> torch.device:
+    """Return the device called `name`; "auto" is CUDA, else Apple's MPS, else the CPU."""
+    if name == "auto":
+        name = (
+            "cuda"
+            if torch.cuda.is_available()
+            else "mps"
+            if torch.backends.mps.is_available()
+            else "cpu"
+        )
+    try:
+        device = torch.device(name)
+        if device.type not in ("cpu", "cuda", "mps"):
+            raise ValueError("only cpu, cuda and mps are supported")
+        if device.type == "mps" and not torch.backends.mps.is_available():
+            raise ValueError("this is not a Mac with a usable GPU")
+        if device.type == "cuda" and device.index is None:
+            rank = int(os.environ.get("LOCAL_RANK", 0))
+            device = torch.device("cuda", rank % max(1, torch.cuda.device_count()))
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError, ValueError) as error:
+        raise InputError(
+            f"--device {name}: no such device here ({cause(error)}). "
+            "Use --device cpu, or leave the option out."
+        ) from error
+    return device
+
+
+def fast_number_type(device: torch.device) -> str:
+    """Return the 16-bit type that the device computes in faster than in float32."""
+    if device.type == "cpu":
+        if torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            return "bfloat16"
+    elif device.type == "mps" or torch.cuda.get_device_capability(device) >= (7, 0):
+        return "float16"
+    raise InputError(
+        f"--precision fast: this {device.type.upper()} has no fast 16-bit arithmetic, so it would "
+        "gain nothing. Use --precision exact."
+    )
+
+
+@contextmanager
+def exact_streams() -> Iterator[None]:
+    """Turn TF32 off and give each thread one core, then restore the caller's settings.
+
+    The settings are global, and a training loop that calls us has its own.
+    """
+    backends = torch.backends
+    with ExitStack() as stack:
+        if hasattr(backends, "fp32_precision"):  # torch 2.9 on, which forbids mixing the two ways
+            for owner in (
+                backends.cudnn.conv,
+                backends.cuda.matmul,
+                backends.mkldnn.conv,
+                backends.mkldnn.matmul,
+            ):  # type: ignore[attr-defined]
+                stack.callback(setattr, owner, "fp32_precision", owner.fp32_precision)
+                owner.fp32_precision = "ieee"
+        else:
+            stack.callback(setattr, backends.cudnn, "allow_tf32", backends.cudnn.allow_tf32)
+            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            backends.cudnn.allow_tf32 = False
+            torch.set_float32_matmul_precision("highest")
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        yield

@@ -1,0 +1,152 @@
+"""Batches of pixels become codes, on any device. Safe to call from many threads."""
+
+import threading
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fidwitness.encoders import devices, networks, resize
+from fidwitness.encoders.replay import Replay
+from fidwitness.errors import InputError
+from fidwitness.protocol import Protocol
+
+# Above this many pixels an image is smaller as network input than as bytes, so the thread that
+# decoded it resizes it, and a batch of photographs takes no more memory than any other.
+LARGE = 600 * 600
+MAX_FAST_ERROR = 0.03
+
+
+class Encoder:
+    def __init__(
+        self, protocol: Protocol, weights: Path, device: str, batch_size: int | None
+    ) -> None:
+        self.protocol, self.weights = protocol, weights
+        self.device = devices.choose(device)
+        self.on_cpu = self.device.type == "cpu"
+        # On a CPU larger batches fall out of the cache, so a size that is asked for is a ceiling.
+        self.batch_size = min(batch_size or 4, 4) if self.on_cpu else batch_size or 128
+        self.network = networks.build(protocol, weights, self.device)
+        self._lock = threading.Lock()
+        self._replay: Replay | None = None
+
+    running = staticmethod(devices.exact_streams)
+
+    def threads(self, cores: int, image_size: tuple[int, int]) -> int:
+        """Return how many threads should feed this encoder images of that size."""
+        # Decoding small images is mostly Python, where more threads only contend.
+        small = image_size[0] * image_size[1] <= 64 * 64
+        return cores if self.on_cpu else 3 if small else max(2, min(cores, 16))
+
+    def stage(self, images: list[np.ndarray]) -> Tensor:
+        """Return uint8 images of one size, ready to be sent to the device."""
+        preset = str(self.protocol.resize)
+        staged = torch.from_numpy(np.stack([resize.on_host(image, preset) for image in images]))
+        if staged.shape[1] * staged.shape[2] > LARGE:
+            staged = resize.network_input(staged, preset)
+        return staged.pin_memory() if self.device.type == "cuda" else staged
+
+    @torch.inference_mode()
+    def codes(self, staged: list[Tensor]) -> np.ndarray:
+        """Return float32 codes of shape (n, width)."""
+        if self.on_cpu:  # each thread is a stream on a core of its own
+            codes = self._pooled(self._input(staged))
+        elif self.device.type == "cuda":
+            with torch.cuda.device(self.device):
+                with self._lock:
+                    codes = self._backing_off(staged).to("cpu", non_blocking=True)
+                    done = torch.cuda.Event(blocking=True)
+                    done.record()
+                done.synchronize()  # outside the lock, so the next batch queues up behind this one
+        else:
+            with self._lock:
+                codes = self._backing_off(staged).cpu()
+        if not np.isfinite(values := codes.numpy()).all():
+            raise InputError(
+                f"{self.weights}: the network gives NaN or infinity with these weights in "
+                f"{self.protocol.number_type}. Check the file, and use --precision exact."
+            )
+        return values
+
+    @torch.inference_mode()
+    def maps(self, staged: list[Tensor], directions: np.ndarray) -> np.ndarray:
+        """Return each image's feature map along its own direction: (n, rows, columns)."""
+        with nullcontext() if self.on_cpu else self._lock:
+            features = torch.cat(
+                [self.network(part).cpu() for part in self._input(staged).split(8)]
+            )
+        return np.einsum("ndhw,nd->nhw", features.numpy(), directions.astype(np.float32))
+
+    @torch.inference_mode()
+    def check_fast(self, staged: list[Tensor]) -> float:
+        """Return the codes' mean relative error against float32; refuse if it is not worth it."""
+        exact = networks.build(
+            replace(self.protocol, number_type="float32"), self.weights, self.device
+        )
+        images, seconds, codes = self._input(staged), [], []
+        for network in (exact, self.network):
+            times = []
+            for _ in range(3 if self.on_cpu else 1):
+                start = time.perf_counter()
+                result = network(images).mean((2, 3)).cpu()
+                times.append(time.perf_counter() - start)
+            seconds.append(min(times))
+            codes.append(result)
+        error = float(((codes[1] - codes[0]).norm(dim=1) / codes[0].norm(dim=1)).mean())
+        if not error <= MAX_FAST_ERROR:
+            raise InputError(
+                f"--precision fast: codes of these images would be off by {error:.1%}, and the "
+                f"limit is {MAX_FAST_ERROR:.0%}. Use --precision exact."
+            )
+        if self.on_cpu and seconds[1] > seconds[0]:
+            raise InputError(
+                f"--precision fast: this CPU is no faster in {self.protocol.number_type}, so it "
+                "would gain nothing. Use --precision exact."
+            )
+        return error
+
+    def _input(self, staged: list[Tensor]) -> Tensor:
+        parts = [part.to(self.device, non_blocking=self.device.type == "cuda") for part in staged]
+        preset = str(self.protocol.resize)
+        parts = [x if x.is_floating_point() else resize.network_input(x, preset) for x in parts]
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
+
+    def _pooled(self, images: Tensor) -> Tensor:
+        return self.network(images).mean((2, 3))
+
+    def _backing_off(self, staged: list[Tensor]) -> Tensor:
+        """Encode on an accelerator, halving the batch size for as long as memory runs out."""
+        while True:
+            try:
+                return torch.cat(
+                    [self._launch(self._input(part)) for part in _regroup(staged, self.batch_size)]
+                )
+            except RuntimeError as error:
+                if "out of memory" not in str(error):
+                    raise
+                if self.batch_size == 1:
+                    raise InputError(
+                        f"--device {self.device}: out of memory even for one image. "
+                        "Free the device, or use --device cpu."
+                    ) from error
+            self.batch_size, self._replay = self.batch_size // 2, None
+            getattr(torch, self.device.type).empty_cache()
+
+    def _launch(self, images: Tensor) -> Tensor:
+        if self._replay is None and self.device.type == "cuda" and len(images) == self.batch_size:
+            self._replay = Replay(self._pooled, images)
+        return (self._replay or self._pooled)(images)
+
+
+def _regroup(staged: list[Tensor], size: int) -> list[list[Tensor]]:
+    """Split staged images into batches of at most `size`, in order."""
+    batches: list[list[Tensor]] = [[]]
+    for piece in (piece for part in staged for piece in part.split(size)):
+        if sum(map(len, batches[-1])) + len(piece) > size:
+            batches.append([])
+        batches[-1].append(piece)
+    return batches

@@ -1,0 +1,1 @@
+"""Pure functions over NumPy arrays: moments, distances, witnesses and tests."""

@@ -1,0 +1,1 @@
+"""Any source or reference file becomes one `CodeSet`."""

@@ -1,0 +1,154 @@
+"""The one protocol of a run, from its options and from what its sources already are."""
+
+import os
+import platform
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fidwitness import protocol as protocols
+from fidwitness.encoders import weights as weight_files
+from fidwitness.encoders.catalogue import ENCODERS
+from fidwitness.encoders.weights import Weights
+from fidwitness.errors import InputError, WeightsUnavailable
+from fidwitness.pipeline.opening import Opened
+from fidwitness.pipeline.settings import Observer, Settings, option
+from fidwitness.protocol import Protocol
+from fidwitness.store.cache import Cache
+
+
+def agree(
+    sources: Sequence[Opened],
+    settings: Settings,
+    cache: Cache,
+    observer: Observer,
+    may_switch: bool,
+) -> tuple[Protocol, Weights | None]:
+    """Return the protocol, and the weights if any source has images to encode.
+
+    With `may_switch`, a run on images alone goes on without the FID weights.
+    """
+    stored = next((source for source in sources if source.header), None)
+    peer = next((source for source in sources if source.moments_width), None)
+    table = next((source for source in sources if source.codes), None)
+    if stored and stored.header:
+        wanted = stored.header.protocol
+        asked = _asked(settings, wanted)
+        if asked != wanted:
+            raise InputError(
+                f"{stored.name}: this reference file was made another way than the options ask "
+                f"({wanted.differences(asked)}). Leave those options out, or make the file again."
+            )
+    elif table and table.codes:
+        wanted = Protocol("codes", width=table.codes.shape[1])
+    else:
+        wanted = _from_options(settings, peer)
+
+    weights = None
+    if wanted.encoder in ENCODERS and (
+        settings.weights or any(source.images for source in sources)
+    ):
+        try:
+            weights = weight_files.find(wanted.encoder, settings.weights, observer.notice)
+        except WeightsUnavailable as error:
+            if wanted.encoder != "inception-fid" or stored or peer:
+                raise
+            if settings.encoder or not may_switch:
+                raise WeightsUnavailable(
+                    f"{error} Or use --encoder inception-imagenet, whose distance is not FID."
+                ) from error
+            observer.notice(
+                f"{error} Going on with inception-imagenet, whose Fréchet distance is not FID and "
+                "cannot be compared with published figures."
+            )
+            wanted = replace(wanted, encoder="inception-imagenet")
+            weights = weight_files.find(wanted.encoder, None, observer.notice)
+        wanted = replace(wanted, weights_sha256=weights.sha256, decoding=protocols.DECODING_RULES)
+        if wanted.precision == "fast" and not stored:
+            wanted = replace(wanted, number_type=_fast_number_type(settings.device, cache))
+    return wanted, weights
+
+
+def check(source: Opened, protocol: Protocol) -> None:
+    """Refuse a source whose codes or moments were not made by `protocol`."""
+    if source.header and source.header.protocol != protocol:
+        raise InputError(
+            f"{source.name}: this reference file has another protocol than the rest of this run "
+            f"({source.header.protocol.differences(protocol)}). Make it again with the same "
+            "options and weights, or pass the weights that made it with --weights."
+        )
+    if source.codes and protocol != Protocol("codes", width=source.codes.shape[1]):
+        raise InputError(
+            f"{source.name}: these codes are {source.codes.shape[1]} wide with no record of their "
+            f"encoder, and the other side's are {protocol.encoder}, {protocol.width} wide. "
+            "Give both sides as codes of one width, or neither."
+        )
+    if source.images and protocol.encoder == "codes":
+        raise InputError(
+            f"{source.name}: images cannot be compared with codes of an unknown encoder. "
+            "Give both sides as codes (`fidwitness stats --codes` writes them), or neither."
+        )
+    if source.moments_width and not source.images:
+        known = source.moments_width in ENCODERS["inception-fid"].widths
+        if (
+            protocol.encoder != ("inception-fid" if known else "codes")
+            or protocol.precision != "exact"
+        ):
+            raise InputError(
+                f"{source.name}: a mu/sigma file has no record of how it was made, so it goes only "
+                f"with exact inception-fid codes, and this run's are {protocol.precision} "
+                f"{protocol.encoder}. Use those, or make the file with `fidwitness stats`."
+            )
+        if source.moments_width != protocol.width:
+            raise InputError(
+                f"{source.name}: its moments are {source.moments_width} wide, and the other "
+                f"side's are {protocol.width}. Use the same --dims for both."
+            )
+
+
+def _asked(settings: Settings, base: Protocol) -> Protocol:
+    """Return `base` with every option that was given. Bare codes have none to set."""
+    if base.encoder == "codes":
+        return base
+    given = {name: getattr(settings, name) for name in ("encoder", "resize", "crop", "precision")}
+    given["width"] = settings.dims
+    return replace(base, **{name: value for name, value in given.items() if value is not None})
+
+
+def _from_options(settings: Settings, peer: Opened | None) -> Protocol:
+    encoder = settings.encoder or "inception-fid"
+    entry = ENCODERS[encoder]
+    width = entry.widths[-1]
+    if peer and peer.moments_width and encoder == "inception-fid":
+        width = peer.moments_width
+        if width not in entry.widths:
+            return Protocol("codes", width=width)
+    if settings.dims not in (None, *entry.widths):
+        widths = ", ".join(map(str, entry.widths))
+        raise InputError(f"{option('dims')} {settings.dims}: {encoder} offers {widths}.")
+    if entry.family == "dinov2" and settings.resize:
+        raise InputError(f"{option('resize')}: {encoder} has one way to resize. Leave it out.")
+    resize = (
+        "dinov2"
+        if entry.family == "dinov2"
+        else "tensorflow"
+        if peer and peer.images
+        else "pytorch-fid"
+    )
+    # Two mu/sigma files need no weights, and are taken to come from the published ones.
+    return _asked(settings, Protocol(encoder, protocols.FID_SHA256, resize, width=width))
+
+
+def _fast_number_type(device: str, cache: Cache) -> str:
+    """Ask torch once per machine, so that a repeat run need not import it."""
+
+    def ask() -> str:
+        from fidwitness.encoders import devices
+
+        return devices.fast_number_type(devices.choose(device))
+
+    machine = (
+        platform.node(),
+        os.environ.get("CUDA_VISIBLE_DEVICES"),
+        os.path.exists("/dev/nvidiactl"),
+    )
+    return cache.recall("devices", (machine, device), str, ask)

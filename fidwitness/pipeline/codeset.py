@@ -1,0 +1,87 @@
+"""One side of a comparison, whatever it came from."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fidwitness.errors import InputError
+from fidwitness.maths.moments import Moments, factor, moments_of
+from fidwitness.protocol import Protocol
+
+if TYPE_CHECKING:
+    from fidwitness.pipeline.pictures import Pictures
+
+
+@dataclass(frozen=True, eq=False)
+class CodeSet:
+    """Codes in name order. A set that holds only moments has no names, codes or facts."""
+
+    source: str
+    protocol: Protocol
+    count: int | None
+    fingerprint: str  # of the content, whatever the names and their order
+    find_moments: Callable[[], Moments]
+    names: list[str] = field(default_factory=list)
+    labels: list[str | None] = field(default_factory=list)
+    codes: np.ndarray | None = None
+    digests: np.ndarray | None = None
+    facts: np.ndarray | None = None
+    pictures: "Pictures | None" = None
+    skipped: list[str] = field(default_factory=list)
+    # The moments come from a peer's file, with no record of how they were made. Where there are
+    # codes too (an ADM reference), they are a sample of the set that the moments describe.
+    foreign_moments: bool = False
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.find_moments()
+
+    @cached_property
+    def factor(self) -> np.ndarray:
+        return factor(self.moments.covariance)
+
+    @cached_property
+    def key(self) -> str:
+        """Identifies everything that an analysis can read from this set, except its source."""
+        described = (
+            self.protocol,
+            self.fingerprint,
+            self.names,
+            self.labels,
+            self.skipped,
+            self.facts is None,
+        )
+        order = b"" if self.digests is None else self.digests.tobytes()
+        return hashlib.sha256(repr(described).encode() + order).hexdigest()
+
+    def need_codes(self, purpose: str) -> np.ndarray:
+        if self.codes is None:
+            raise InputError(
+                f"{self.source}: this file holds only moments, and {purpose} needs each image's "
+                "code. Use the images, or a file from `fidwitness stats` without --moments-only."
+            )
+        return self.codes
+
+    def subset(self, rows: np.ndarray) -> "CodeSet":
+        """Return some of the images, for numbers alone."""
+        codes = self.need_codes("taking a subset")[rows]
+        return CodeSet(
+            self.source,
+            self.protocol,
+            len(rows),
+            fingerprint(self.key.encode(), rows.tobytes()),
+            lambda: moments_of(codes),
+            [self.names[row] for row in rows],
+            [self.labels[row] for row in rows],
+            codes,
+            None if self.digests is None else self.digests[rows],
+            None if self.facts is None else self.facts[rows],
+        )
+
+
+def fingerprint(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:32]

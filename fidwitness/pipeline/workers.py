@@ -1,0 +1,56 @@
+"""Threads, which share memory and work on Windows and in Docker, where worker processes fail."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from fidwitness.sources.source import Item
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_CHUNK_BYTES = 2**25
+
+
+@cache
+def cores() -> int:
+    """Return the cores that this process may use, within its affinity and container quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def ordered_map(
+    work: Callable[[A], B], tasks: Iterable[A], threads: int
+) -> Generator[B, None, None]:
+    """Like `Executor.map`, but it takes tasks only as fast as they finish."""
+    pending: deque[Future[B]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for task in tasks:
+            pending.append(pool.submit(work, task))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def chunks(items: Iterable[tuple[int, Item]], size: int) -> Iterator[list[tuple[int, Item]]]:
+    """Group items by `size`, or by fewer where they are large."""
+    chunk: list[tuple[int, Item]] = []
+    held = 0
+    for row, item in items:
+        chunk.append((row, item))
+        held += (
+            0 if isinstance(item, Path) else len(item) if isinstance(item, bytes) else item.nbytes
+        )
+        if len(chunk) == size or held > _CHUNK_BYTES:
+            yield chunk
+            chunk, held = [], 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,51 @@
+"""Everything that can change a code. Codes from two protocols are never mixed."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+EncoderName = Literal["inception-fid", "inception-imagenet", "dinov2-small", "dinov2-large"]
+Resize = Literal["pytorch-fid", "tensorflow", "clean"]
+Precision = Literal["exact", "fast"]
+PixelRange = Literal["0..1", "-1..1", "0..255"]
+
+FID_SHA256 = "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2"
+
+# Raise this when the same file would decode to other pixels or facts.
+DECODING_RULES = 1
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How images became codes. Device, batch size and rank count only move the last digits."""
+
+    encoder: str
+    weights_sha256: str | None = None
+    resize: str | None = None
+    crop: int | None = None
+    precision: str = "exact"
+    number_type: str = "float32"
+    width: int = 2048
+    decoding: int = DECODING_RULES
+
+    @property
+    def is_fid(self) -> bool:
+        """Whether the Fréchet distance between such codes may be called FID."""
+        return self.encoder == "inception-fid" and self.weights_sha256 == FID_SHA256
+
+    @property
+    def distance_name(self) -> str:
+        return "FID" if self.is_fid else "Fréchet distance"
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(repr(asdict(self)).encode()).hexdigest()[:16]
+
+    def differences(self, other: "Protocol") -> str:
+        """Return the fields that differ, as in "resize clean against tensorflow"."""
+        theirs = asdict(other)
+        return ", ".join(
+            f"{field} {str(ours)[:20]} against {str(theirs[field])[:20]}"
+            for field, ours in asdict(self).items()
+            if ours != theirs[field]
+        )

@@ -1,0 +1,1 @@
+"""Results become pages, sheets and exports."""

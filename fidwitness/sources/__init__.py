@@ -1,0 +1,1 @@
+"""A folder, archive or array becomes names, labels and pixels."""

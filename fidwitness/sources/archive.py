@@ -1,0 +1,118 @@
+"""Zip and tar files of images, read in place."""
+
+import posixpath
+import tarfile
+import zipfile
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fidwitness.errors import InputError, reading
+from fidwitness.sources import listing
+from fidwitness.sources.source import MAX_FILE_BYTES, Item, Source, check_count, stamp, text
+
+_REMEDY = "Download or pack it again."
+
+
+class _Archive(Source):
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, text(str(path))
+        self.stamp = stamp(path.stat())
+        with reading(self.name, "the archive", _REMEDY):
+            members = self._list()
+            self.paths, refused = listing.pick_images(members)
+            self.refused = {text(name): why for name, why in refused.items()}
+            self.names = [text(name) for name in self.paths]
+            self.labels = listing.folder_labels(self.names)
+            for name in members:
+                top = name.removesuffix(listing.LABEL_FILE)
+                if top != name and top[-1:] in ("", "/") and self._all_under(top):
+                    ((_, data),) = self._read({name: 0})
+                    inner = [image.removeprefix(top) for image in self.names]
+                    labels = listing.stylegan_labels(f"{self.name}/{name}", data, inner)
+                    self.labels = labels or self.labels
+
+    @abstractmethod
+    def _list(self) -> list[str]:
+        """Return the members' names."""
+
+    @abstractmethod
+    def _read(self, wanted: dict[str, int]) -> Iterator[tuple[int, bytes]]:
+        """Yield the number and the bytes of each wanted member."""
+
+    def _all_under(self, folder: str) -> bool:
+        return all(name.startswith(folder) for name in self.paths)
+
+    def _admit(self, name: str, size: int, count: int) -> str:
+        """Check a member against the limits, and return its name in one spelling."""
+        check_count(self.name, count)
+        if size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{self.name}/{text(name)}: this member is over the limit of "
+                f"{MAX_FILE_BYTES >> 30} GiB. Pack the archive without it."
+            )
+        return posixpath.normpath("/" + name.replace("\\", "/")).lstrip("/")
+
+    def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
+        with reading(self.name, "the archive", _REMEDY):
+            yield from self._read({self.paths[row]: row for row in rows})
+
+    def stamps(self) -> np.ndarray:
+        return np.tile(np.array(self.stamp, dtype=np.int64), (len(self.names), 1))
+
+
+class Zip(_Archive):
+    def _list(self) -> list[str]:
+        self.archive = zipfile.ZipFile(self.path)
+        self.members = {
+            self._admit(member.filename, member.file_size, count): member
+            for count, member in enumerate(self.archive.infolist())
+            if not member.is_dir()
+        }
+        return list(self.members)
+
+    def _read(self, wanted: dict[str, int]) -> Iterator[tuple[int, bytes]]:
+        for name, row in wanted.items():
+            member = self.members[name]
+            with self.archive.open(member) as file:
+                yield row, file.read(member.file_size + 1)  # never more than it declared
+
+
+class Tar(_Archive):
+    def _list(self) -> list[str]:
+        with tarfile.open(self.path) as archive:
+            members = {
+                self._admit(member.name, member.size, count): member
+                for count, member in enumerate(archive)
+                if not member.isdir()
+            }
+            # tarfile takes a cut between two members for the end of the archive.
+            assert archive.fileobj is not None
+            archive.fileobj.seek(archive.offset)
+            if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError("it is cut short or damaged")
+            archive.fileobj.read(2**20)  # reach gzip's checksum
+        self.members = {name: self._target(name, members) for name in members}
+        return list(members)
+
+    def _target(self, name: str, members: dict[str, tarfile.TarInfo]) -> tarfile.TarInfo | None:
+        """Return the member that holds the bytes. Links never lead out of the archive."""
+        member: tarfile.TarInfo | None = members[name]
+        for _ in range(8):
+            if member is None or member.isreg():
+                return member
+            folder = posixpath.dirname(name) if member.issym() else ""
+            name = self._admit(posixpath.join(folder, member.linkname), 0, 0)
+            member = members.get(name)
+        return None
+
+    def _read(self, wanted: dict[str, int]) -> Iterator[tuple[int, bytes]]:
+        # In stored order, because a compressed stream can only start again from its beginning.
+        stored = sorted(wanted, key=lambda name: getattr(self.members[name], "offset", 0))
+        with tarfile.open(self.path) as archive:
+            for name in stored:
+                member = self.members[name]
+                file = archive.extractfile(member) if member else None
+                yield wanted[name], file.read() if file else b""

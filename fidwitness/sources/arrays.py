@@ -1,0 +1,134 @@
+"""A stack of images, or a table of codes, in an array."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fidwitness.errors import InputError
+from fidwitness.sources import pixel_range as ranges
+from fidwitness.sources import stacks
+from fidwitness.sources.source import (
+    MAX_CODE_WIDTH,
+    MAX_PIXELS,
+    Item,
+    Source,
+    check_count,
+    stamp,
+)
+
+_CHANNELS = (1, 3, 4)
+
+
+class ImageStack(Source):
+    """Images as (n, h, w, channels), (n, channels, h, w) or grey (n, h, w), named by row."""
+
+    def __init__(
+        self,
+        name: str,
+        stack: stacks.Stack,
+        labels: Sequence[Any] | None,
+        pixel_range: str | None,
+        path: Path | None = None,
+    ) -> None:
+        shape = stack.shape
+        grey = len(shape) == 3 and shape[2] not in _CHANNELS
+        coloured = len(shape) == 4 and (shape[3] in _CHANNELS or shape[1] in _CHANNELS)
+        if not (grey or coloured) or 0 in shape[1:] or stack.dtype.kind not in "buif":
+            raise InputError(
+                f"{name}: an array of {stack.dtype} with shape {shape} is not a stack of images. "
+                "Use (n, height, width, channels), (n, channels, height, width) or "
+                "(n, height, width); for codes, use floats of shape (n, width)."
+            )
+        self.channels_first = coloured and shape[3] not in _CHANNELS
+        height, width = shape[2:] if self.channels_first else shape[1:3]
+        if height * width > MAX_PIXELS:
+            raise InputError(
+                f"{name}: its images are over the limit of {MAX_PIXELS:,} pixels. Shrink them."
+            )
+        check_count(name, shape[0])
+        self.name, self.stack, self.refused = name, stack, {}
+        self.stamp = stamp(path.stat()) if path else None
+        self.names = [str(row) for row in range(shape[0])]
+        self.labels = row_labels(name, labels, shape[0])
+        if stack.dtype == np.uint8 or not shape[0]:
+            pixel_range = "0..255"
+        sampled = range(min(shape[0], max(2, 2**22 // (height * width))))
+        self.pixel_range = pixel_range or ranges.settle(name, np.stack(list(stack.rows(sampled))))
+
+    @property
+    def identity(self) -> str:
+        return f"{super().identity} {self.pixel_range}"
+
+    def locate(self, row: int) -> str:
+        return f"{self.name}[{row}]"
+
+    def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
+        for row, image in zip(rows, self.stack.rows(rows), strict=True):
+            image = np.moveaxis(image, 0, 2) if self.channels_first else np.atleast_3d(image)
+            yield row, ranges.to_uint8(self.locate(row), image, self.pixel_range)
+
+    def stamps(self) -> np.ndarray | None:
+        if self.stamp is None:
+            return None
+        return np.tile(np.array(self.stamp, dtype=np.int64), (len(self.names), 1))
+
+
+def holds_codes(stack: stacks.Stack) -> bool:
+    return len(stack.shape) == 2 and stack.dtype.kind == "f"
+
+
+def read_codes(name: str, stack: stacks.Stack) -> np.ndarray:
+    count, width = stack.shape
+    check_count(name, count)
+    if not 0 < width <= MAX_CODE_WIDTH:
+        raise InputError(
+            f"{name}: codes are {width:,} wide, and the limit is {MAX_CODE_WIDTH:,}. "
+            "Give one row per image, and pool or project wider features first."
+        )
+    codes = np.empty(stack.shape, np.float64 if stack.dtype.itemsize > 4 else np.float32)
+    for row, code in enumerate(stack.rows(range(count))):
+        if not np.isfinite(code).all():
+            raise InputError(f"{name}: row {row} holds NaN or infinity. Remove or recompute it.")
+        codes[row] = code
+    return codes
+
+
+def row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str | None]:
+    """Return one label per row from numbers, strings or one-hot vectors."""
+    if labels is None:
+        return [None] * count
+    values = np.asarray(labels)
+    if values.shape[:1] != (count,):
+        raise InputError(
+            f"{name}: {count} images come with labels of shape {values.shape}. "
+            "Give one label per image."
+        )
+    if values.ndim > 1 and values.size != count:
+        one_hot = values.ndim == 2 and ((values == 1).sum(1) == 1).all() and values.sum() == count
+        if not one_hot:
+            return [None] * count  # attributes or embeddings, which name no class
+        values = values.argmax(axis=1)
+    if values.dtype.kind == "f":
+        if (values != values.round()).any():
+            return [None] * count
+        values = values.astype(int)
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8", "backslashreplace")
+    return [str(value) for value in values.ravel().tolist()]
+
+
+def from_npz(path: Path, names: list[str]) -> tuple[stacks.Stack, list[Any] | None]:
+    """Return the images or codes of an .npz file with members `names`, and their labels."""
+    label_names = [name for name in ("arr_1", "labels", "label", "y") if name in names]
+    known = [name for name in ("arr_0", "images", "samples", "x") if name in names]
+    choices = known[:1] or [name for name in names if name not in label_names]
+    if len(choices) != 1:
+        raise InputError(
+            f"{path}: cannot tell which of its arrays ({', '.join(names) or 'none'}) holds the "
+            "images. Save them as arr_0, and any labels as arr_1."
+        )
+    labels = stacks.in_file(path, label_names[0]) if label_names else None
+    usable = labels is not None and len(labels.shape) in (1, 2)
+    return stacks.in_file(path, choices[0]), list(labels.whole()) if labels and usable else None

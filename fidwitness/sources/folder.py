@@ -1,0 +1,63 @@
+"""A folder of image files, read recursively."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fidwitness.errors import reading
+from fidwitness.sources import listing
+from fidwitness.sources.source import Item, Source, check_count, stamp, text
+
+
+class Folder(Source):
+    def __init__(self, root: Path, others: Sequence[Path] = ()) -> None:
+        """List `root`, leaving out the folders in `others` that lie inside it."""
+        self.root, self.name = root, text(str(root))
+        with reading(self.name, "the folder", "Check its permissions."):
+            files = _walk(root, others)
+        self.paths, refused = listing.pick_images(files)
+        self.refused = {text(name): why for name, why in refused.items()}
+        check_count(self.name, len(self.paths))
+        self.names = [text(path) for path in self.paths]
+        self.labels = listing.folder_labels(self.names)
+        if (table := root / listing.LABEL_FILE).is_file():
+            with reading(table, "the labels", "Check its permissions."):
+                data = table.read_bytes()
+            self.labels = listing.stylegan_labels(str(table), data, self.names) or self.labels
+
+    def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
+        return ((row, self.root / self.paths[row]) for row in rows)
+
+    def stamps(self) -> np.ndarray:
+        stamps = np.full((len(self.paths), 4), -1, dtype=np.int64)
+        for row, path in enumerate(self.paths):
+            try:
+                stamps[row] = stamp(os.stat(f"{self.root}/{path}"))
+            except OSError:
+                continue  # reading it will report the cause
+        return stamps
+
+
+def _walk(root: Path, others: Sequence[Path]) -> list[str]:
+    """Return every file's relative path. Links are followed, and each folder is read once."""
+    above = root.resolve().parents
+    seen = {str(path) for path in (*above, *(other.resolve() for other in others))}
+    seen.discard(str(root.resolve()))
+    files, waiting = [], deque([""])
+    while waiting:
+        prefix = waiting.popleft()
+        if (place := os.path.realpath(root / prefix)) in seen:
+            continue
+        seen.add(place)
+        for entry in sorted(os.scandir(place), key=lambda entry: entry.name):
+            linked = entry.is_symlink()
+            if os.path.isdir(entry) if linked else entry.is_dir():
+                if not listing.is_hidden(entry.name):
+                    # Links go last, so that a folder keeps its own name as its label.
+                    (waiting.append if linked else waiting.appendleft)(f"{prefix}{entry.name}/")
+            elif linked or entry.is_file():  # a broken link is kept, to be reported
+                files.append(prefix + entry.name)
+    return files

@@ -1,0 +1,74 @@
+"""Which files of a folder or archive are images, and what their labels are."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from fidwitness.errors import reading
+
+# A report leaves this file beside its sheets, so they are never taken for data.
+SHEET_LIST = "fidwitness-sheets.txt"
+LABEL_FILE = "dataset.json"
+
+_READABLE = re.compile(
+    r"\.(png|apng|jpe?g|jpe|jfif|webp|bmp|tiff?|p[pgbn]m|avif|gif|jp2|j2k|qoi|tga)$", re.I
+)
+_UNREADABLE = re.compile(
+    r"\.(hei[cf]|exr|hdr|pfm|dcm|dicom|jxl|jxr|psd|svg|eps|dds|ico|dng|cr[23]|nef|arw|raf|orf)$",
+    re.I,
+)
+# Folders that only split a large set into parts. Classes named 0 to 999 stay labels.
+_SHARD = re.compile(r"\d{5,}|0\d{3}|(shard|part|chunk|batch|rank|gpu|worker)[-_ ]?\d+", re.I)
+
+
+def is_hidden(part: str) -> bool:
+    return part.startswith(".") or part in ("__MACOSX", "@eaDir")
+
+
+def pick_images(paths: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    """Return the images among relative `paths`, sorted, and the pictures that cannot be read."""
+    split = [path.rpartition("/") for path in sorted(paths)]
+    reports = {folder for folder, _, file in split if file == SHEET_LIST}
+    passed_over = cache(lambda folder: folder in reports or any(map(is_hidden, folder.split("/"))))
+    images, refused = [], {}
+    for folder, slash, file in split:
+        if is_hidden(file) or passed_over(folder):
+            continue
+        if _READABLE.search(file):
+            images.append(folder + slash + file)
+        elif match := _UNREADABLE.search(file):
+            refused[folder + slash + file] = f"{match[0]} files cannot be read; convert it to PNG"
+    return images, refused
+
+
+def folder_labels(names: list[str]) -> list[str | None]:
+    """Return each image's subfolder, less shard folders and whatever all images share."""
+    folders = [name.rpartition("/")[0] for name in names]
+    parts = {folder: folder.split("/") for folder in folders}
+    shared = len(os.path.commonprefix(list(parts.values())))
+    labels = {
+        folder: "/".join(part for part in path[shared:] if not _SHARD.fullmatch(part)) or None
+        for folder, path in parts.items()
+    }
+    return [labels[folder] for folder in folders]
+
+
+def stylegan_labels(location: str, data: bytes, names: list[str]) -> list[str | None] | None:
+    """Return the labels of a StyleGAN `dataset.json`, or None if it holds none."""
+    with reading(location, "the labels", "Mend the file, or remove it to go without labels."):
+        document = json.loads(data)
+        if not isinstance(document, dict) or not document.get("labels"):
+            return None
+        table = {name.replace("\\", "/"): _label(value) for name, value in document["labels"]}
+    labels = [table.get(name) for name in names]
+    return labels if any(labels) else None
+
+
+def _label(value: object) -> str | None:
+    if isinstance(value, list):  # one-hot vectors are classes; other vectors, such as poses, not
+        return str(value.index(1)) if sorted(value) == [0] * (len(value) - 1) + [1] else None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return None if value is None else str(value)

@@ -1,0 +1,81 @@
+"""Cached codes and facts, by protocol and image content, in shards of up to 2,048 images."""
+
+import time
+import uuid
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from fidwitness.protocol import Protocol
+from fidwitness.store.cache import Cache
+
+_SHARD_ROWS = 2048
+_SAVE_EVERY = 2.0  # seconds of work that a kill can lose
+
+
+class CodeStore:
+    def __init__(self, cache: Cache, protocol: Protocol) -> None:
+        self.cache, self.folder = cache, cache.folder(f"codes-{protocol.key}")
+        self._start_shard()
+
+    def shards(self) -> list[Path]:
+        return sorted(self.folder.glob("*.npz"))
+
+    def fetch(self, digests: np.ndarray, codes: np.ndarray, facts: np.ndarray) -> np.ndarray:
+        """Fill the rows of `codes` and `facts` whose digest is cached; return which they are."""
+        wanted = defaultdict(list)
+        for row, key in enumerate(keys(digests)):
+            wanted[key].append(row)
+        found = np.zeros(len(digests), dtype=bool)
+        for path in self.shards():
+            if not wanted:
+                break
+            index = self.cache.read(path, ["digests"])
+            if index is None or wanted.keys().isdisjoint(keys(index["digests"])):
+                continue
+            # The digests are read again with the rest, as a running job may have extended them.
+            if (shard := self.cache.read(path, ["digests", "codes", "facts"])) is None:
+                continue
+            pairs = [
+                (row, i)
+                for i, key in enumerate(keys(shard["digests"]))
+                for row in wanted.pop(key, ())
+            ]
+            rows, places = np.array(pairs, dtype=int).reshape(-1, 2).T
+            codes[rows], facts[rows], found[rows] = (
+                shard["codes"][places],
+                shard["facts"][places],
+                True,
+            )
+            self.cache.touch(path)
+        return found
+
+    def add(self, digests: np.ndarray, codes: np.ndarray, facts: np.ndarray) -> None:
+        self._parts.append({"digests": digests, "codes": codes, "facts": facts})
+        self._unsaved = True
+        if sum(len(part["codes"]) for part in self._parts) >= _SHARD_ROWS:
+            self.save()
+            self._start_shard()
+        elif time.monotonic() - self._saved_at > _SAVE_EVERY:
+            self.save()
+
+    def save(self) -> None:
+        """Write the open shard again under the same name, so that a run leaves few files."""
+        if self._unsaved:
+            arrays = {
+                name: np.concatenate([part[name] for part in self._parts])
+                for name in self._parts[0]
+            }
+            self.cache.write(self._path, arrays)
+        self._unsaved, self._saved_at = False, time.monotonic()
+
+    def _start_shard(self) -> None:
+        self._path = self.folder / f"{uuid.uuid4().hex}.npz"
+        self._parts: list[dict[str, np.ndarray]] = []
+        self._unsaved, self._saved_at = False, time.monotonic()
+
+
+def keys(digests: np.ndarray) -> list[bytes]:
+    """Return the rows of a uint8 (n, 16) array as bytes."""
+    return np.ascontiguousarray(digests).view("V16").ravel().tolist()
