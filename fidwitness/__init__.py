@@ -1,3 +1,24 @@
 """FID, exactly and fast, with pictures of what a generator makes too rarely and too often."""
 
+from typing import TYPE_CHECKING
+
+from fidwitness.errors import InputError
+
+if TYPE_CHECKING:
+    from fidwitness.api import batch, cache_info, cache_prune, compare, fid, gate, stats
+
 __version__ = "0.1.0"
+__all__ = ["InputError", "batch", "cache_info", "cache_prune", "compare", "fid", "gate", "stats"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # Imported on first use, so that `fidwitness --help` need not load NumPy.
+        if name not in __all__:
+            raise AttributeError(f"module 'fidwitness' has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module("fidwitness.api"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

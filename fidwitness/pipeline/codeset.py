@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fidwitness.errors import InputError
-from fidwitness.maths.moments import Moments, factor, moments_of
+from fidwitness.maths.frechet import Gaussian
+from fidwitness.maths.moments import Moments, factor
 from fidwitness.protocol import Protocol
 
 if TYPE_CHECKING:
@@ -41,8 +42,11 @@ class CodeSet:
         return self.find_moments()
 
     @cached_property
-    def factor(self) -> np.ndarray:
-        return factor(self.moments.covariance)
+    def gaussian(self) -> Gaussian:
+        codes = self.codes
+        if codes is not None and len(codes) <= codes.shape[1] and not self.foreign_moments:
+            return Gaussian.of(codes)
+        return Gaussian(self.moments.mean, factor(self.moments.covariance))
 
     @cached_property
     def key(self) -> str:
@@ -65,22 +69,6 @@ class CodeSet:
                 "code. Use the images, or a file from `fidwitness stats` without --moments-only."
             )
         return self.codes
-
-    def subset(self, rows: np.ndarray) -> "CodeSet":
-        """Return some of the images, for numbers alone."""
-        codes = self.need_codes("taking a subset")[rows]
-        return CodeSet(
-            self.source,
-            self.protocol,
-            len(rows),
-            fingerprint(self.key.encode(), rows.tobytes()),
-            lambda: moments_of(codes),
-            [self.names[row] for row in rows],
-            [self.labels[row] for row in rows],
-            codes,
-            None if self.digests is None else self.digests[rows],
-            None if self.facts is None else self.facts[rows],
-        )
 
 
 def fingerprint(*parts: bytes) -> str:

@@ -1,8 +1,8 @@
 """Opened sources become `CodeSet`s: look up, encode what is missing, store."""
 
 import threading
-from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fidwitness.errors import InputError
+from fidwitness.maths.duplicates import first_equal
 from fidwitness.maths.moments import Moments, moments_of
+from fidwitness.maths.neighbours import HOST, Backend
 from fidwitness.pipeline import agreement, encoding, pictures
 from fidwitness.pipeline.codeset import CodeSet, fingerprint
 from fidwitness.pipeline.encoding import Encoded, Job
@@ -70,10 +72,14 @@ class Loader:
                 )
             return self._encoder
 
-    @property
-    def accelerator(self) -> "Encoder | None":
-        """The encoder, if it is already loaded on a GPU."""
-        return self._encoder if self._encoder and not self._encoder.on_cpu else None
+    @contextmanager
+    def backend(self) -> Iterator[Backend]:
+        """Yield where neighbour searches should run: on the GPU, if the encoder already is."""
+        if self._encoder is None or self._encoder.device.type != "cuda":
+            yield HOST
+        else:
+            with self._encoder.running():
+                yield self._encoder.neighbour_backend()
 
     def load_all(self, sources: Sequence[Opened], per_image: bool = True) -> list[CodeSet]:
         """Load every source, or raise one error that lists the bad files of them all."""
@@ -140,14 +146,10 @@ class Loader:
         done[list(failures)] = True
 
         # Equal files are encoded once.
-        first: dict[bytes, int] = {}
-        twin = np.array(
-            [first.setdefault(key, row) for row, key in enumerate(keys(digests))], dtype=int
-        )
-        job = Job(
-            images, [row for row in first.values() if not done[row]], digests, self.protocol.crop
-        )
-        copies = np.flatnonzero(~done & (twin != np.arange(len(twin))))
+        twin = first_equal(digests)
+        original = twin == np.arange(len(twin))
+        job = Job(images, np.flatnonzero(original & ~done).tolist(), digests, self.protocol.crop)
+        copies = np.flatnonzero(~original & ~done)
         if job.rows and not doomed and not (strict and failures):
             with (
                 self.observer.task(f"Encoding {source.name}", len(job.rows)) as advance,

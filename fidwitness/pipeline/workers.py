@@ -1,8 +1,11 @@
 """Threads, which share memory and work on Windows and in Docker, where worker processes fail."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -21,6 +24,17 @@ def cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
+
+
+def within_quota() -> AbstractContextManager:
+    """Keep matrix work to `cores`. BLAS sees the host's cores, and a container then throttles it."""
+    if not sys.platform.startswith("linux") or (os.cpu_count() or 1) <= 2:
+        return nullcontext()
+    import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be set
+    from threadpoolctl import ThreadpoolController
+
+    blas = ThreadpoolController().select(user_api="blas")
+    return blas.limit(limits=min([cores(), *(info["num_threads"] for info in blas.info())]))
 
 
 def ordered_map(

@@ -1,6 +1,7 @@
 """Checksummed .npz files, written so that no reader ever sees half of one."""
 
 import os
+import tempfile
 import uuid
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,6 +25,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def probe(folder: Path) -> None:
+    """Raise OSError unless `folder` could be made and written to. Nothing is left behind."""
+    folder = folder.absolute()
+    tempfile.TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.parents)))).close()
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

@@ -1,0 +1,122 @@
+"""Seeded draws of real and fake sets from the codes that `benchmarks.prepare` wrote."""
+
+import argparse
+import hashlib
+import json
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import scipy.linalg  # noqa: F401 - loaded now, so that the thread limit reaches its BLAS
+from threadpoolctl import threadpool_limits
+
+from fidwitness.maths.moments import moments_of
+from fidwitness.pipeline.codeset import CodeSet
+from fidwitness.pipeline.workers import cores
+from fidwitness.protocol import Protocol
+
+
+@cache
+def stored(folder, name):
+    with np.load(Path(folder, f"{name}.npz")) as file:
+        return dict(file)
+
+
+class Draw:
+    """One unstratified draw. No image is handed out twice unless a case repeats it.
+
+    An image is a (variant, row) pair, where the variant is "" or the name of a defect.
+    """
+
+    def __init__(self, folder, data, half, seed, rival=True):
+        self.folder, self.data, self.seed, self.rival = folder, data, seed, rival
+        self.rng = np.random.default_rng(seed)
+        self.labels = stored(folder, data)["labels"]
+        self.classes = self.rng.permutation(np.unique(self.labels)).tolist()
+        rows = np.arange(len(self.labels))
+        self.free = {"tune": rows % 2 == 0, "report": rows % 2 == 1, "both": rows >= 0}[half]
+
+    def take(self, count, variant="", keep=None):
+        """Return `count` images; `keep` maps a class to the chance that an image of it stays."""
+        rows = np.flatnonzero(self.free[: len(self._table(variant)["codes"])])
+        if keep:
+            chance = np.array([keep.get(label, 1.0) for label in self.labels[rows]])
+            rows = rows[self.rng.random(len(rows)) < chance]
+        rows = self.rng.choice(rows, count, replace=False)
+        self.free[rows] = False
+        return [(variant, row) for row in rows]
+
+    def only(self, count, *labels):
+        return self.take(count, keep={label: label in labels for label in self.classes})
+
+    def codeset(self, images, labelled=False):
+        images = [images[i] for i in self.rng.permutation(len(images))]
+        variants, rows = (np.array(column) for column in zip(*images, strict=True))
+        whole = self._table("")
+        codes = np.empty((len(rows), whole["codes"].shape[1]), np.float32)
+        facts = np.empty(len(rows), whole["facts"].dtype)
+        for variant in set(variants):
+            table, chosen = self._table(variant), variants == variant
+            codes[chosen], facts[chosen] = (
+                table["codes"][rows[chosen]],
+                table["facts"][rows[chosen]],
+            )
+        names = [f"{self.labels[row]}/{variant}/{row}" for variant, row in images]
+        return codeset(names, self.labels[rows].tolist() if labelled else None, codes, facts)
+
+    def _table(self, variant):
+        return stored(self.folder, f"{self.data}-{variant}" if variant else self.data)
+
+
+def codeset(names, labels, codes, facts):
+    digests = b"".join(hashlib.sha256(name.encode()).digest()[:16] for name in names)
+    return CodeSet(
+        "study",
+        Protocol("inception-imagenet"),
+        len(names),
+        hashlib.sha256(digests).hexdigest(),
+        lambda: moments_of(codes),
+        names,
+        labels or [None] * len(names),
+        codes,
+        np.frombuffer(digests, np.uint8).reshape(-1, 16),
+        facts,
+    )
+
+
+def share_of(names, *, label=None, variant=None):
+    """Return the share of the first ten names that are of a class, or have a defect."""
+    place, wanted = (0, label) if variant is None else (1, variant)
+    return float(np.mean([name.split("/")[place] == wanted for name in names[:10]]))
+
+
+def run(cases, description):
+    """Run the cases named on the command line, and print the mean of each thing they measure."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", nargs="*", help=f"default: all of {', '.join(cases)}")
+    parser.add_argument("--codes", default="benchmarks/work/codes")
+    parser.add_argument("--data", choices=["cifar", "fashion"], default="cifar")
+    parser.add_argument("--half", choices=["tune", "report", "both"], default="report")
+    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--unlabelled", action="store_true", help="hide the reals' labels")
+    parser.add_argument("--rival-draws", type=int, default=30, help="draws that run the slow rival")
+    args = parser.parse_args()
+    warnings.filterwarnings("ignore", "Mean of empty slice")
+    with ProcessPoolExecutor(cores(), initializer=threadpool_limits, initargs=(1,)) as pool:
+        for name in args.cases or cases:
+            jobs = [pool.submit(_one, cases[name], args, seed) for seed in range(args.draws)]
+            rows = [job.result() for job in jobs]
+            summarise = getattr(cases[name], "summarise", _means)
+            print(json.dumps({"case": name, "draws": len(rows), **summarise(rows)}), flush=True)
+
+
+def _one(case, args, seed):
+    return case(
+        Draw(args.codes, args.data, args.half, seed, seed < args.rival_draws), not args.unlabelled
+    )
+
+
+def _means(rows):
+    return {key: round(float(np.nanmean([row[key] for row in rows])), 3) for key in rows[0]}

@@ -1,0 +1,200 @@
+"""Comparisons that mislead, told from what was noted about each image as it was decoded."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fidwitness.analysis.results import Check, Shown
+from fidwitness.pipeline.codeset import CodeSet
+
+_PAIRS = 12
+_HANDLED = {
+    "transparent": ("transparency", "had see-through pixels, and were laid on white"),
+    "rotated": (
+        "exif-orientation",
+        "were turned upright by their EXIF tag, which pytorch-fid ignores",
+    ),
+    "animated": ("animation", "have several frames, of which only the first was used"),
+}
+
+
+def of_inputs(real: CodeSet, fake: CodeSet) -> list[Check]:
+    """Return the checks that need no search over pairs of images."""
+    found = []
+    if real.fingerprint == fake.fingerprint:
+        found.append(Check("same-images", "Both sides are the same images, so the distance is 0."))
+    if real.facts is not None and fake.facts is not None:
+        found += _compression(real.facts, fake.facts)
+        found += _size(real.facts, fake.facts) if real.protocol.crop is None else []
+        found += _colour(real.facts, fake.facts)
+    for role, images in (("real", real), ("fake", fake)):
+        found += _one_side(role, images)
+    counts = [
+        images.count for images in (real, fake) if images.count and not images.foreign_moments
+    ]
+    if counts and min(counts) < 2048:
+        found.append(_few(min(counts), real.protocol.distance_name))
+    return found
+
+
+def duplicates(role: str, images: CodeSet, groups: np.ndarray) -> list[Check]:
+    """`groups` holds, for each image, the first row that shows the same picture."""
+    repeats = np.flatnonzero(groups != np.arange(len(groups)))
+    if not len(repeats):
+        return []
+    originals, first, sizes = np.unique(groups[repeats], return_index=True, return_counts=True)
+    largest = np.argsort(-sizes, kind="stable")[:_PAIRS]
+    message = f"{_some(len(repeats), images, role)} another {role} image, exactly or nearly."
+    if sizes.max() >= 4:
+        message += f" One picture occurs {sizes.max() + 1:,} times."
+    if len(repeats) >= 0.01 * len(groups):
+        message += (
+            " The generator has collapsed onto them, or seeds were reused."
+            if role == "fake"
+            else " They weigh more than they should."
+        )
+    shown = [(Shown(role, int(originals[i])), Shown(role, int(repeats[first[i]]))) for i in largest]
+    pairs = [(images.names[a.row], images.names[b.row]) for a, b in shown]
+    return [Check("duplicates", message, len(repeats), pairs, shown)]
+
+
+def copies(real: CodeSet, fake: CodeSet, copy_of: np.ndarray) -> list[Check]:
+    rows = np.flatnonzero(copy_of >= 0)
+    if not len(rows) or real.fingerprint == fake.fingerprint:
+        return []
+    message = (
+        f"{_some(len(rows), fake, 'fake')} a real image, exactly or nearly. "
+        f"Copying lowers the {real.protocol.distance_name} without making anything new."
+    )
+    shown = [(Shown("real", int(copy_of[row])), Shown("fake", int(row))) for row in rows[:_PAIRS]]
+    pairs = [(real.names[a.row], fake.names[b.row]) for a, b in shown]
+    return [Check("copies", message, len(rows), pairs, shown)]
+
+
+def _some(count: int, images: CodeSet, role: str) -> str:
+    return f"{count:,} of {images.count:,} {role} images {'repeats' if count == 1 else 'repeat'}"
+
+
+def _compression(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
+    def described(facts: np.ndarray) -> str:
+        if facts["lossy"].mean() < 0.5:
+            return "lossless"
+        formats, counts = np.unique(facts["format"][facts["lossy"]], return_counts=True)
+        return formats[counts.argmax()].decode() + (
+            f" (quality {quality(facts):.0f})" if quality(facts) else ""
+        )
+
+    def quality(facts: np.ndarray) -> float:
+        return float(np.median(facts["quality"]))
+
+    both_jpeg = quality(real) and quality(fake)
+    if abs(real["lossy"].mean() - fake["lossy"].mean()) > 0.5 or (
+        both_jpeg and abs(quality(real) - quality(fake)) >= 15
+    ):
+        yield Check(
+            "compression-mismatch",
+            f"The real images are {described(real)} and the fakes are {described(fake)}. "
+            "Compression alone moves the distance; save both sides the same way.",
+        )
+
+
+def _size(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
+    sizes = [
+        np.stack([facts["width"], facts["height"]], axis=1).astype(float) for facts in (real, fake)
+    ]
+    uniform = [bool((size == size[0]).all()) for size in sizes]
+    typical = [np.median(np.sort(size, axis=1), axis=0) for size in sizes]
+    square = [np.mean(size[:, 0] == size[:, 1]) for size in sizes]
+    differ = (
+        (sizes[0][0] != sizes[1][0]).any()
+        if all(uniform)
+        else np.abs(np.log(typical[0] / typical[1])).max() > 0.25
+    )
+    if differ or abs(square[0] - square[1]) > 0.5:
+        words = [
+            "{:.0f}x{:.0f}".format(*size[0])
+            if same
+            else "of mixed sizes, typically {:.0f}x{:.0f}".format(*np.median(size, axis=0))
+            for size, same in zip(sizes, uniform, strict=True)
+        ]
+        yield Check(
+            "size-mismatch",
+            f"The real images are {words[0]} and the fakes are {words[1]}. Resizing differently "
+            f"moves the distance; --crop {min(typical[0][0], typical[1][0]):.0f} crops and scales both alike.",
+        )
+
+
+def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
+    sides = {"real": real, "fake": fake}
+    if abs(real["grey"].mean() - fake["grey"].mean()) > 0.5:
+        grey, coloured = sorted(sides, key=lambda role: -sides[role]["grey"].mean())
+        yield Check(
+            "colour-mismatch",
+            f"The {grey} images are grey and the {coloured} ones in colour. Convert both to one colour mode.",
+        )
+
+    spans = {
+        role: (
+            np.quantile(facts["low"].min(axis=1), 0.01),
+            np.quantile(facts["high"].max(axis=1), 0.99),
+        )
+        for role, facts in sides.items()
+    }
+    narrow, wide = sorted(spans, key=lambda role: np.ptp(spans[role]))
+    if np.ptp(spans[narrow]) < 0.6 * np.ptp(spans[wide]):
+        yield Check(
+            "range-mismatch",
+            "The {} images use only pixel values {:.0f} to {:.0f}, and the {} ones {:.0f} to {:.0f}. ".format(
+                narrow, *spans[narrow], wide, *spans[wide]
+            )
+            + "They may have been rescaled twice; check how they are saved.",
+        )
+
+    # Red less blue changes sign, and keeps its size, when the two are swapped.
+    tints = [facts["mean"][:, 0] - facts["mean"][:, 2] for facts in (real, fake)]
+    clear = all(abs(tint.mean()) > max(1, 3 * tint.std() / np.sqrt(len(tint))) for tint in tints)
+    if clear and -3 < tints[0].mean() / tints[1].mean() < -1 / 3:
+        yield Check(
+            "channel-swap",
+            "Red and blue look swapped between the sides. OpenCV writes BGR; check how they are saved.",
+        )
+
+
+def _one_side(role: str, images: CodeSet) -> Iterator[Check]:
+    if images.foreign_moments and images.count:
+        yield Check(
+            "adm-reference",
+            f"The {role} side is an ADM reference: the distance uses its whole-set moments, and all "
+            f"else its {images.count:,} images. Images were resized as {images.protocol.resize} does.",
+        )
+    elif images.foreign_moments:
+        yield Check(
+            "unrecorded-statistics",
+            f"The {role} side is a mu/sigma file with no record of how it was made. The number "
+            "holds only if it used the same network and resizing.",
+        )
+    if images.skipped:
+        yield Check(
+            "skipped",
+            f"Unreadable {role} images were left out: {len(images.skipped):,}, such as {images.skipped[0]}.",
+            len(images.skipped),
+        )
+    for fact, (kind, what) in _HANDLED.items():
+        if images.facts is not None and (count := int(images.facts[fact].sum())):
+            yield Check(kind, f"{count:,} of the {role} images {what}.", count)
+
+
+def _few(count: int, name: str) -> Check:
+    shows = (
+        "hardly any defect can be told from chance"
+        if count < 50
+        else "only large defects can be told from chance"
+        if count < 1000
+        else "small defects may be missed"
+    )
+    return Check(
+        "few-images",
+        f"With {count:,} images on a side, {shows}, and much of the {name} is sampling noise: "
+        "compare it only with runs of the same counts.",
+        count,
+    )

@@ -1,0 +1,105 @@
+"""The Fréchet distance between two sets, and what puts it in context."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.analysis import checks, sets
+from fidwitness.analysis.results import BothSides, Comparison, Distance, Side
+from fidwitness.maths import bures, duplicates, frechet, noise
+from fidwitness.maths.frechet import Coupling, Gaussian
+from fidwitness.pipeline.codeset import CodeSet
+from fidwitness.store.cache import Cache
+
+MIN_FOR_INFINITY = 5000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    distance: float
+    fake_error: float  # the standard error over fresh fakes, against these same reals
+
+
+def alone(real: CodeSet, fake: CodeSet, seed: int) -> Distance:
+    """Return the number, with the checks that cost next to nothing."""
+    same = real.fingerprint == fake.fingerprint
+    value = 0.0 if same else frechet.distance(real.gaussian, fake.gaussian)
+    found = checks.of_inputs(real, fake)
+    for role, images in (("real", real), ("fake", fake)):
+        if images.digests is not None:
+            found += checks.duplicates(role, images, sets.exact_groups(images))
+    if real.digests is not None and fake.digests is not None:
+        found += checks.copies(real, fake, duplicates.exact_copies(real.digests, fake.digests))
+    return Distance(
+        seed=seed,
+        protocol=real.protocol,
+        real=Side.of(real),
+        fake=Side.of(fake),
+        fid=value if real.protocol.is_fid else None,
+        frechet_distance=value,
+        checks=found,
+    )
+
+
+def max_sliced_bures(real: CodeSet, fake: CodeSet) -> BothSides:
+    if real.fingerprint == fake.fingerprint:
+        return BothSides(0.0, 0.0)
+    whole = not (real.foreign_moments or fake.foreign_moments)
+    if (
+        whole
+        and real.codes is not None
+        and fake.codes is not None
+        and len(real.codes) + len(fake.codes) < 0.7 * real.protocol.width
+    ):
+        return BothSides(*bures.between(real.codes, fake.codes))
+    under, over = bures.both_sides(real.moments.second(), fake.moments.second())
+    return BothSides(under.gap, over.gap)
+
+
+def floor(
+    real: CodeSet, groups: np.ndarray, fake_count: int, seed: int, cache: Cache
+) -> noise.Floor | None:
+    """Return what reals would score against reals. Duplicates would pull it down, so they go."""
+    codes, rows = real.codes, np.unique(groups)
+    if codes is None or len(rows) < noise.MIN_REALS or real.foreign_moments:
+        return None
+    rng = np.random.default_rng(seed)
+    return cache.recall(
+        "floors",
+        (real.key, fake_count, seed),
+        noise.Floor,
+        lambda: noise.floor(codes, rows, len(codes), fake_count, rng),
+    )
+
+
+def at_infinity(real: CodeSet, fake: CodeSet, value: float, seed: int) -> float | None:
+    """Extend the line through the distance at n and n / 2 fakes, in 1 / n, to no bias."""
+    if fake.codes is None or len(fake.codes) < MIN_FOR_INFINITY or fake.foreign_moments:
+        return None
+    halves = np.array_split(np.random.default_rng(seed).permutation(len(fake.codes)), 2)
+    at_half = np.mean(
+        [frechet.distance(real.gaussian, Gaussian.of(fake.codes[rows])) for rows in halves]
+    )
+    return max(0.0, float(2 * value - at_half))
+
+
+def at_count(real: CodeSet, fake: CodeSet, count: int, seed: int, cache: Cache) -> Estimate:
+    """Return the distance of `count` random fakes, since it can be compared only at equal counts."""
+
+    def compute() -> Estimate:
+        codes = fake.need_codes("comparing checkpoints at equal counts")
+        if count < len(codes):
+            codes = codes[np.sort(np.random.default_rng(seed).permutation(len(codes))[:count])]
+        coupling = Coupling(real.gaussian, Gaussian.of(codes))
+        return Estimate(
+            coupling.distance, noise.first_order_error(coupling.influence(codes, "fake"))
+        )
+
+    return cache.recall("estimates", (real.key, fake.key, count, seed), Estimate, compute)
+
+
+def of_result(result: Comparison) -> Estimate:
+    """Return what `at_count` would for all the fakes, from a comparison that is already made."""
+    influence = result.fake_images.influence
+    error = 0.0 if influence is None else noise.first_order_error(influence * len(influence))
+    return Estimate(result.frechet_distance, error)

@@ -1,0 +1,204 @@
+"""Defects become witnesses: with images, sizes, and a name where the labels earn one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fidwitness.analysis import sets
+from fidwitness.analysis.results import SHOWN, Witness, top
+from fidwitness.maths import candidates, discovery, partitions, permutation, witnesses
+from fidwitness.maths.candidates import Pool
+from fidwitness.maths.embedding import Embedding
+from fidwitness.pipeline.codeset import CodeSet
+
+WIDTH = 128
+# Below this share of images that pass for the other side's, the sides differ as a whole.
+_ALL_DIFFER = 0.6
+# How far a class's estimated share must move to be called rare or common. Blur alone takes a
+# third off the class that needs most detail, so when all fakes differ the bar is higher.
+_CLASS_RATIO, _SHIFTED_CLASS_RATIO = 0.75, 0.35
+
+
+@dataclass(frozen=True)
+class ClassShare:
+    label: str
+    real: float
+    fake: float
+    verdict: str | None
+
+
+@dataclass(frozen=True)
+class Findings:
+    witnesses: list[Witness]
+    classes: list[ClassShare]
+    all_differ: bool
+
+
+def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Findings:
+    """Return the witnesses of two sets. `groups` numbers their pictures, reals first."""
+    rng = np.random.default_rng(seed)
+    codes = [images.need_codes("finding witnesses") for images in (real, fake)]
+    embedding = Embedding.fit(codes, WIDTH, rng)
+    names, classes = sets.class_numbers(real)
+    pool = Pool.of(embedding(codes[0]), embedding(codes[1]), classes, groups, rng)
+    predicted = candidates.held_out_classes(pool)
+    defects = discovery.discover(pool, predicted, rng)
+    all_differ = discovery.unchanged_share(pool) < _ALL_DIFFER
+    shares = [] if predicted is None else _class_shares(pool, predicted, names, all_differ)
+    guessed = [] if predicted is None else [names[number] for number in predicted[pool.is_fake]]
+
+    found = []
+    for defect in defects:
+        scores = pool.points @ defect.direction
+        heavy = pool.heavy(defect.side)
+        gap = witnesses.gap(scores[heavy], scores[~heavy])
+        witness = _witness(
+            defect.side,
+            embedding.axes @ defect.direction,
+            gap,
+            real,
+            fake,
+            scores[~pool.is_fake],
+            scores[pool.is_fake],
+        )
+        counts = [np.sum(pool.distinct & side) for side in (~pool.is_fake, pool.is_fake)]
+        witness = replace(
+            witness,
+            p_value=defect.p_value,
+            significant=defect.significant,
+            real_share=defect.real_share,
+            fake_share=defect.fake_share,
+            real_share_interval=permutation.wilson(defect.real_share, counts[0]),
+            fake_share_interval=permutation.wilson(defect.fake_share, counts[1]),
+            threshold=defect.threshold,
+        )
+        found.append(_named(witness, real, fake, guessed, shares))
+    found.sort(key=lambda w: (w.side != "under", -abs((w.real_share or 0) - (w.fake_share or 0))))
+    called = {witness.label for witness in found if witness.whole_class}
+    shares = [share if share.label in called else replace(share, verdict=None) for share in shares]
+    return Findings(found, shares, all_differ)
+
+
+def from_moments(real: CodeSet, fake: CodeSet) -> list[Witness]:
+    """Return two untested directions a side, for when a side has no images to permute."""
+    second = [images.moments.second() for images in (real, fake)]
+    # The rows of the pooled moment span the same leading axes as the images behind it would.
+    axes = Embedding.of_rows(
+        second[0] + second[1], candidates.CLUSTER_WIDTH, np.random.default_rng(0)
+    ).axes
+    a, b = (axes.T @ moment @ axes for moment in second)
+    found = []
+    for side, heavy, light, images in (("under", a, b, real), ("over", b, a, fake)):
+        for row in witnesses.deflated(heavy, light, 2):
+            direction = axes @ row * (1 if images.moments.mean @ axes @ row >= 0 else -1)
+            scores = [
+                np.empty(0) if s.codes is None else Embedding(direction[:, None])(s.codes)[:, 0]
+                for s in (real, fake)
+            ]
+            gap = np.sqrt(max(row @ heavy @ row, 0)) - np.sqrt(max(row @ light @ row, 0))
+            length = np.sqrt(np.trace(second[0] + second[1]) / 2) or 1  # as if on unit codes
+            found.append(_witness(side, direction, float(gap / length), real, fake, *scores))
+    return found
+
+
+def _witness(
+    side: str,
+    direction: np.ndarray,
+    gap: float,
+    real: CodeSet,
+    fake: CodeSet,
+    real_scores: np.ndarray,
+    fake_scores: np.ndarray,
+) -> Witness:
+    """Return a witness with its images, and as yet no evidence, size or name."""
+    return Witness(
+        side=side,
+        description="images like these",
+        gap=gap,
+        frechet_share=None,
+        real_images=[real.names[row] for row in top(real_scores)],
+        fake_images=[fake.names[row] for row in top(fake_scores)],
+        direction=direction,
+        real_scores=real_scores.astype(np.float32),
+        fake_scores=fake_scores.astype(np.float32),
+    )
+
+
+def enriched(inside: Sequence[str | None], everywhere: Sequence[str | None]) -> str | None:
+    """Return the label that most of `inside` has, if that is well beyond its share `everywhere`."""
+    if not inside or not everywhere:
+        return None
+    label, count = Counter(inside).most_common(1)[0]
+    base = everywhere.count(label)
+    share, usual = count / len(inside), base / len(everywhere)
+    clear = permutation.evidence(np.array(count), np.array(base), len(inside), len(everywhere)) > 3
+    return label if share >= 0.5 and share >= min(1.5 * usual, (1 + usual) / 2) and clear else None
+
+
+def label_of(witness: Witness, side: str, labels: Sequence[str | None]) -> str | None:
+    """Return the label of a witness's images on one side, which those shown must share."""
+    scores = witness.scores(side)
+    if not len(scores) or not labels:
+        return None
+    count = 0 if witness.threshold is None else int(np.sum(scores > witness.threshold))
+    inside = [labels[row] for row in top(scores, max(count, SHOWN))]
+    label = enriched(inside, labels)
+    return label if 2 * inside[:SHOWN].count(label) >= min(SHOWN, len(inside)) else None
+
+
+def _named(
+    witness: Witness, real: CodeSet, fake: CodeSet, guessed: list[str], shares: list[ClassShare]
+) -> Witness:
+    label = label_of(witness, "real", real.labels)
+    if witness.side == "over":
+        if any(fake.labels):
+            label = label_of(witness, "fake", fake.labels)
+        # The nearest reals to a blurred fake can be of any class, so both sides must agree, and
+        # there must be reals like these at all.
+        elif label != label_of(witness, "fake", guessed) or (witness.real_share or 0) < 0.1 * (
+            witness.fake_share or 0
+        ):
+            label = None
+    if label is None:
+        return witness
+    verdict = "rare" if witness.side == "under" else "common"
+    agrees = witness.significant and any(
+        (share.label, share.verdict) == (label, verdict) for share in shares
+    )
+    return replace(
+        witness,
+        label=label,
+        label_source="labels",
+        description=f"images like these (mostly {label})",
+        whole_class=agrees,
+    )
+
+
+def _class_shares(
+    pool: Pool, predicted: np.ndarray, names: list[str], all_differ: bool
+) -> list[ClassShare]:
+    labelled, count = pool.classes >= 0, len(names)
+    real = np.bincount(pool.classes[labelled], minlength=count) / labelled.sum()
+    fake = partitions.class_shares(
+        pool.classes[labelled], predicted[labelled], predicted[pool.is_fake], count
+    )
+    rows = pool.distinct
+    evidence = permutation.group_evidence(
+        predicted[rows, None] == np.arange(count), pool.is_fake[rows]
+    )
+    ratio = _SHIFTED_CLASS_RATIO if all_differ else _CLASS_RATIO
+    shares = []
+    for name, real_share, fake_share, strength in zip(names, real, fake, evidence, strict=True):
+        rare = strength > 2.5 and fake_share <= ratio * real_share
+        common = strength < -2.5 and real_share <= ratio * fake_share
+        shares.append(
+            ClassShare(
+                name,
+                float(real_share),
+                float(fake_share),
+                "rare" if rare else "common" if common else None,
+            )
+        )
+    return shares

@@ -1,0 +1,59 @@
+"""What can be learned from one set alone, and so is computed once for it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.maths import duplicates, neighbours
+from fidwitness.maths.neighbours import HOST, Backend
+from fidwitness.pipeline.codeset import CodeSet
+
+
+@dataclass(frozen=True)
+class Survey:
+    within: neighbours.Within
+    duplicates: duplicates.Duplicates
+
+
+def survey(images: CodeSet, backend: Backend = HOST) -> Survey:
+    within = neighbours.within(images.need_codes("a neighbour search"), backend)
+    return Survey(within, duplicates.within(for_duplicates(images), backend, within))
+
+
+def for_duplicates(images: CodeSet) -> duplicates.Images:
+    assert images.codes is not None and images.digests is not None
+    if images.facts is None:
+        return duplicates.Images(images.codes, images.digests)
+    return duplicates.Images(
+        images.codes, images.digests, images.facts["signature"], images.facts["mean"]
+    )
+
+
+def pooled_groups(
+    real_groups: np.ndarray, fake_groups: np.ndarray, copy_of: np.ndarray
+) -> np.ndarray:
+    """Number the pictures of both sides, so that a copy has its original's number."""
+    original = copy_of[fake_groups]
+    return np.concatenate(
+        [
+            real_groups,
+            np.where(original >= 0, real_groups[original], len(real_groups) + fake_groups),
+        ]
+    )
+
+
+def class_numbers(images: CodeSet) -> tuple[list[str], np.ndarray]:
+    """Return the labels that name a class of five or more, and each image's number or -1."""
+    counts = Counter(label for label in images.labels if label is not None)
+    names = sorted(label for label, count in counts.most_common(1000) if count >= 5)
+    numbers = {name: number for number, name in enumerate(names if len(names) > 1 else [])}
+    return list(numbers), np.array(
+        [numbers.get(label or "", -1) for label in images.labels], dtype=int
+    )
+
+
+def exact_groups(images: CodeSet) -> np.ndarray:
+    """Return, for each image, the first row with the same content."""
+    assert images.digests is not None
+    return duplicates.first_equal(images.digests)

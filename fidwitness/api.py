@@ -1,0 +1,207 @@
+"""A function per command.
+
+A source is a path, an array or tensor of images or codes, or an iterable of batches. Nothing is
+written, except to the cache, unless `out` is given.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from fidwitness.analysis import distances
+from fidwitness.analysis.results import Comparison, Distance, Reference, Side
+from fidwitness.analysis.rules import DEFAULT_TOLERANCE, Rules
+from fidwitness.errors import InputError
+from fidwitness.pipeline import saving
+from fidwitness.pipeline.run import Options, start
+from fidwitness.pipeline.settings import Settings, byte_count, seconds
+from fidwitness.store.cache import DEFAULT_LIMIT, Cache
+
+if TYPE_CHECKING:
+    from fidwitness.analysis.batch import Batch
+    from fidwitness.analysis.gate import Gate
+
+Source = Any
+Destination = str | os.PathLike[str]
+
+
+def fid(real: Source, fake: Source, **options: Unpack[Options]) -> Distance:
+    """Return the Fréchet distance alone, with the checks that cost nothing."""
+    with start(real, fake, **options) as run:
+        sources = [run.open(real, "real"), run.open(fake, "fake")]
+        reals, fakes = run.loader(sources).load_all(sources, per_image=False)
+        return distances.alone(reals, fakes, run.settings.seed)
+
+
+def compare(
+    real: Source, fake: Source, *, out: Destination | None = None, **options: Unpack[Options]
+) -> Comparison:
+    """Return the distance, its context and its witnesses; write the report to the folder `out`."""
+    from fidwitness.analysis.compare import compare as analyse
+    from fidwitness.report import comparison, folder, gallery, pages
+
+    with start(real, fake, **options) as run:
+        sources = [run.open(real, "real"), run.open(fake, "fake")]
+        if out is not None:
+            folder.claim(Path(out), comparison.FILES)
+        loader = run.loader(sources, may_switch=True)
+        reals, fakes = loader.load_all(sources)
+        result = analyse(reals, fakes, loader)
+        shown = gallery.collect(result, reals, fakes, None if out is None else loader)
+        if out is not None:
+            result, contents = comparison.files(result, shown)
+            folder.write(Path(out), contents)
+        return replace(result, view=partial(pages.framed, pages.comparison, shown))
+
+
+def stats(
+    source: Source,
+    *,
+    out: Destination,
+    codes: Destination | None = None,
+    thumbnails: bool = False,
+    moments_only: bool = False,
+    **options: Unpack[Options],
+) -> Reference:
+    """Write a reference file that stands in for `source`, and its codes to `codes` if given."""
+    if thumbnails and moments_only:
+        raise InputError("--thumbnails and --moments-only exclude each other. Choose one.")
+    with start(source, **options) as run:
+        opened = run.open(source, "source")
+        saving.claim(Path(out), ".npz", opened.path)
+        if codes is not None:
+            saving.claim(Path(codes), ".npy", opened.path)
+        images = run.loader([opened]).load(opened)
+        if codes is not None:
+            saving.save_codes(images, Path(codes))
+        saving.save_reference(images, Path(out), thumbnails, moments_only)
+        return Reference(
+            seed=run.settings.seed,
+            protocol=images.protocol,
+            source=Side.of(images),
+            out=str(out),
+            codes=None if codes is None else str(codes),
+        )
+
+
+def gate(
+    real: Source,
+    fake: Source,
+    *,
+    baseline: Source | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    max_fid: float | None = None,
+    max_bures: float | None = None,
+    max_kid: float | None = None,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+    min_realism: float | None = None,
+    max_copies: float | None = None,
+    out: Destination | None = None,
+    **options: Unpack[Options],
+) -> "Gate":
+    """Judge `fake` by the given rules. A breach sets `passed` to False, and raises nothing."""
+    from fidwitness.analysis.compare import compare as analyse
+    from fidwitness.analysis.gate import judge
+    from fidwitness.report import folder, gallery, pages
+    from fidwitness.report import gate as report
+
+    rules = Rules(
+        max_fid,
+        max_bures,
+        max_kid,
+        min_precision,
+        min_recall,
+        min_realism,
+        max_copies,
+        baseline,
+        tolerance,
+    )
+    given = {"real": real, "fake": fake} | ({} if baseline is None else {"baseline": baseline})
+    with start(*given.values(), **options) as run:
+        sources = [run.open(source, role) for role, source in given.items()]
+        if out is not None:
+            folder.claim(Path(out), report.FILES)
+        loader = run.loader(sources)
+        sides = dict(zip(given, loader.load_all(sources), strict=True))
+        reals, fakes = sides["real"], sides["fake"]
+        result = judge(
+            analyse(reals, fakes, loader), reals, fakes, sides.get("baseline"), rules, run.cache
+        )
+        # Heat maps take seconds, and nobody opens the report of a pass.
+        shown = gallery.collect(
+            result, reals, fakes, None if out is None or result.passed else loader
+        )
+        if out is not None:
+            result, contents = report.files(result, shown, sides)
+            folder.write(Path(out), contents)
+        return replace(result, view=partial(pages.framed, pages.comparison, shown))
+
+
+def batch(
+    real: Source,
+    fakes: Iterable[Source] | Mapping[str, Source],
+    *,
+    out: Destination | None = None,
+    **options: Unpack[Options],
+) -> "Batch":
+    """Compare many checkpoints. One that cannot be read is listed in `errors`, and raises nothing.
+
+    Paths are taken in natural order; a mapping from names to sources keeps its own.
+    """
+    from fidwitness.analysis import series
+    from fidwitness.report import batch as report
+    from fidwitness.report import folder, gallery, pages
+
+    named = series.in_order(fakes)
+    with start(real, *named.values(), **options) as run:
+        if out is not None:
+            folder.claim(Path(out), report.FILES)
+        each = None if out is None else partial(report.write_checkpoint, Path(out))
+        result, reals = series.follow(run, real, named, each)
+        shown = gallery.thumbnails(
+            (image for track in result.modes for image in track.shown), {"real": reals}
+        )
+        if out is not None:
+            result, contents = report.files(result, shown)
+            folder.write(Path(out), contents)
+        return replace(result, view=partial(pages.framed, report.page, shown))
+
+
+@dataclass(frozen=True)
+class CacheInfo:
+    path: str
+    limit: int
+    files: int
+    bytes: int
+    bytes_by_kind: dict[str, int]
+    freed_bytes: int = 0
+
+
+def cache_info(cache_dir: Destination | None = None) -> CacheInfo:
+    """Return where the cache is and what it holds."""
+    settings = Settings.of({"cache_dir": cache_dir})
+    cache, sizes = Cache(settings.cache_dir), Counter[str]()
+    for entry in (entries := cache.entries()):
+        sizes[entry.kind] += entry.size
+    limit = DEFAULT_LIMIT if settings.cache_limit is None else settings.cache_limit
+    return CacheInfo(str(cache.root), limit, len(entries), sizes.total(), dict(sizes.most_common()))
+
+
+def cache_prune(
+    cache_dir: Destination | None = None,
+    *,
+    max_size: str | int | None = None,
+    older_than: str | None = None,
+) -> CacheInfo:
+    """Drop entries unused for `older_than`, then the least recently used down to `max_size`."""
+    before = cache_info(cache_dir)
+    limit = before.limit if max_size is None else byte_count(max_size)
+    dropped = Cache(Path(before.path)).prune(
+        limit, None if older_than is None else seconds(older_than)
+    )
+    return replace(cache_info(cache_dir), freed_bytes=sum(entry.size for entry in dropped))

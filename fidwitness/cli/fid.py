@@ -1,0 +1,42 @@
+"""`fidwitness fid`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from fidwitness.cli import stats
+from fidwitness.cli.options import Fake, Json, Real, shared
+
+
+@shared
+def command(
+    real: Real,
+    fake: Fake,
+    save_stats: Annotated[
+        bool,
+        typer.Option("--save-stats", help="As in pytorch-fid: write REAL's statistics to FAKE."),
+    ] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Give the number alone. Takes pytorch-fid's command line.
+
+    \b
+    Examples:
+      fidwitness fid real/ fake/
+      fidwitness fid real.npz fake/ --device cuda:0
+      fidwitness fid --save-stats real/ real.npz
+    """
+    from fidwitness import api
+    from fidwitness.cli.terminal import say, say_checks
+
+    if save_stats:  # NumPy adds the ending for pytorch-fid
+        out = fake if fake.lower().endswith(".npz") else f"{fake}.npz"
+        return stats.announce(api.stats(real, out=out, **options), json)
+    result = api.fid(real, fake, **options)
+    if json:
+        return typer.echo(result.to_json())
+    say_checks(result.checks, err=True)
+    name = "FID" if result.protocol.is_fid else f"Frechet distance ({result.protocol.encoder})"
+    value = result.frechet_distance
+    say(f"{name}:  {value:.4f}" if value >= 1 or value == 0 else f"{name}:  {value:.8f}")

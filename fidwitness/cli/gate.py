@@ -1,0 +1,106 @@
+"""`fidwitness gate`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fidwitness.cli.options import DEFAULT_OUT, Fake, Json, NoReport, Out, Real, shared
+from fidwitness.errors import writing
+
+BREACHED = 1
+
+
+def _limit(text: str) -> Any:
+    return typer.Option(metavar="X", help=text)
+
+
+@shared
+def command(
+    real: Real,
+    fake: Fake,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SOURCE",
+            help="An earlier checkpoint. Fail on a worse FID, a lost mode or more copies.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        _limit("Share by which FID may exceed the baseline's, beyond noise. Default: 0.02."),
+    ] = None,
+    max_fid: Annotated[
+        float | None, _limit("Limit on the Frechet distance under the encoder in use.")
+    ] = None,
+    max_bures: Annotated[float | None, _limit("Limit on max-sliced Bures, on either side.")] = None,
+    max_kid: Annotated[float | None, _limit("Limit on KID.")] = None,
+    min_precision: Annotated[float | None, _limit("Least precision, 0 to 1.")] = None,
+    min_recall: Annotated[float | None, _limit("Least recall, 0 to 1.")] = None,
+    min_realism: Annotated[float | None, _limit("Least median realism.")] = None,
+    max_copies: Annotated[
+        float | None, _limit("Most fakes that copy a real: a count, or below 1 a share.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Rules under [tool.fidwitness]. Default: the nearest pyproject.toml.",
+        ),
+    ] = None,
+    out: Out = DEFAULT_OUT,
+    no_report: NoReport = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Pass (exit 0) or fail (exit 1) a checkpoint in CI.
+
+    \b
+    Examples:
+      fidwitness gate real.npz samples/ --max-fid 12
+      fidwitness gate real.npz samples/ --baseline last-release.npz
+
+    Besides the report it writes junit.xml and summary.md, and adds to $GITHUB_STEP_SUMMARY.
+    """
+    from fidwitness import api
+    from fidwitness.analysis import rules
+    from fidwitness.cli.terminal import say, say_checks
+    from fidwitness.report import gate as report
+    from fidwitness.report import words
+
+    values = (
+        max_fid,
+        max_bures,
+        max_kid,
+        min_precision,
+        min_recall,
+        min_realism,
+        max_copies,
+        baseline,
+        tolerance,
+    )
+    given = zip((*rules.LIMITS, "baseline", "tolerance"), values, strict=True)
+    chosen = rules.from_config(config) | {name: value for name, value in given if value is not None}
+    result = api.gate(real, fake, out=None if no_report else out, **chosen, **options)
+
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with writing(summary), open(summary, "a", encoding="utf-8") as file:
+            file.write("\n" + report.markdown(result))
+    if json:
+        typer.echo(result.to_json())
+    else:
+        for verdict in result.rules:
+            sheet = f" See {out / verdict.sheet}" if verdict.sheet else ""
+            line = (
+                f"{'pass' if verdict.passed else 'FAIL'}  {verdict.rule}: {verdict.message}{sheet}"
+            )
+            say(words.visible(line), colour=None if verdict.passed else "red")
+        say_checks(result.checks)
+        say(
+            f"\nGate {'passed' if result.passed else 'failed'}."
+            + ("" if no_report else f" Report: {out / 'index.html'}"),
+            bold=True,
+        )
+    if not result.passed:
+        raise typer.Exit(BREACHED)

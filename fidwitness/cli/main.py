@@ -1,0 +1,77 @@
+"""The `fidwitness` program. Commands import what they need, so that --help answers at once."""
+
+import io
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from fidwitness import __version__
+from fidwitness.cli import batch, cache, compare, fid, gate, stats
+from fidwitness.errors import InputError
+
+BAD_INPUT, FAULT = 2, 3
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for module in (compare, fid, stats, gate, batch):
+    app.command(module.__name__.rpartition(".")[2])(module.command)
+app.add_typer(cache.app, name="cache")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"fidwitness {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """FID, exactly and fast, with pictures of what a generator makes too rarely and too often.
+
+    \b
+    Examples:
+      fidwitness compare real/ fake/
+      fidwitness fid real/ fake/
+
+    Exit codes: 0 done or passed, 1 gate breached, 2 bad input or usage, 3 internal fault.
+    """
+
+
+def run(under_torchrun: bool = False) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a code page may lack a file name's characters
+            stream.reconfigure(errors="backslashreplace")
+    ranks = None
+    try:
+        if under_torchrun:
+            from fidwitness.pipeline.ranks import Ranks
+
+            ranks = Ranks()
+            if ranks.rank:
+                return ranks.serve()
+        app(prog_name="fidwitness", obj=ranks)
+    except InputError as error:
+        from fidwitness.cli.terminal import say
+
+        say(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        typer.echo(
+            "This is a fault in fidwitness. Please report it with the lines above.", err=True
+        )
+        sys.exit(FAULT)
+    finally:
+        if ranks and not ranks.rank:
+            ranks.dismiss()

@@ -1,0 +1,78 @@
+"""Progress on stderr and results on stdout. No user's text is ever read as markup."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from fidwitness.analysis.results import Check
+from fidwitness.pipeline.settings import Observer
+from fidwitness.report.words import visible
+
+_LOG_EVERY = 30  # seconds between progress lines where there is no terminal
+
+
+def say(
+    text: str = "", *, err: bool = False, bold: bool = False, colour: str | None = None
+) -> None:
+    plain = "\n".join(map(visible, text.split("\n")))
+    styled = (bold or colour) and not os.environ.get("NO_COLOR")
+    typer.echo(typer.style(plain, bold=bold, fg=colour) if styled else plain, err=err)
+
+
+def say_checks(checks: Iterable[Check], err: bool = False) -> None:
+    for check in checks:
+        say(f"Note: {visible(check.message)}", err=err, colour="yellow")
+
+
+class TerminalObserver(Observer):
+    def say(self, text: str) -> None:
+        say(text, err=True)
+
+    @contextmanager
+    def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        description = visible(description)
+        with (_bar if sys.stderr.isatty() else _log)(description, total) as advance:
+            yield advance
+
+
+@contextmanager
+def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
+    if total:
+        rate = progress.TextColumn("{task.fields[rate]}")
+        columns += [progress.MofNCompleteColumn(), rate, progress.TimeRemainingColumn()]
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task(description, total=total, rate="")
+
+        def advance(done: int) -> None:
+            speed = bar.tasks[0].speed
+            bar.update(task, advance=done, rate=f"{speed:,.0f} images/s" if speed else "")
+
+        yield advance
+
+
+@contextmanager
+def _log(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    started = logged = time.monotonic()
+    count = 0
+
+    def advance(done: int) -> None:
+        nonlocal count, logged
+        count += done
+        if total and count and (now := time.monotonic()) - logged > _LOG_EVERY:
+            logged, rate = now, count / (now - started)
+            say(
+                f"{description}: {count:,} of {total:,}, {rate:,.0f} images/s, {(total - count) / rate:,.0f} s left",
+                err=True,
+            )
+
+    yield advance

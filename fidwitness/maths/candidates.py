@@ -1,0 +1,129 @@
+"""Groups of images that might be too rare or too common, made so that they can be tested.
+
+Three families propose them. Classes come from the reals' labels, with each image classified by
+folds that do not hold it. Clusters and principal axes never see the sides. Bures directions do
+see them, so they are fitted on some folds and tested only on the others.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.maths import partitions, witnesses
+
+FOLDS = 6
+MAX_SHARE = 0.45  # beyond this a group is the complement of a smaller one
+CLUSTER_WIDTH = 64
+_CLUSTER_COUNTS = (3, 5, 7, 9, 11, 14, 18, 24, 32, 48)
+_MIN_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Both sides' embedded images, reals first."""
+
+    points: np.ndarray
+    is_fake: np.ndarray
+    classes: np.ndarray  # of the reals; -1 where there is none, and for every fake
+    folds: np.ndarray  # duplicates share a fold
+    distinct: np.ndarray  # False for duplicates, which add no evidence
+
+    @classmethod
+    def of(
+        cls,
+        real: np.ndarray,
+        fake: np.ndarray,
+        classes: np.ndarray,
+        groups: np.ndarray,
+        rng: np.random.Generator,
+    ) -> "Pool":
+        """`groups` gives equal numbers to images that duplicate each other, on either side."""
+        is_fake = np.arange(len(real) + len(fake)) >= len(real)
+        _, groups = np.unique(groups, return_inverse=True)
+        folds = rng.permutation(groups.max() + 1)[groups] % FOLDS
+        classes = np.concatenate([classes, np.full(len(fake), -1)])
+        return cls(np.vstack([real, fake]), is_fake, classes, folds, distinct(2 * groups + is_fake))
+
+    def heavy(self, side: str) -> np.ndarray:
+        return self.is_fake if side == "over" else ~self.is_fake
+
+
+@dataclass(frozen=True)
+class Family:
+    members: np.ndarray  # (n, groups) bool
+    testable: np.ndarray  # the rows that played no part in drawing the groups
+    weight: float  # its part of the significance level
+    classes: np.ndarray | None = None  # each group's class
+
+
+def distinct(groups: np.ndarray) -> np.ndarray:
+    """Mark one image in each group of duplicates, and one more for every ten that it holds.
+
+    A file saved twice is one piece of evidence. A generator that returns one image a hundred
+    times really does make it too often.
+    """
+    order = np.argsort(groups, kind="stable")
+    rank = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    marked = np.empty(len(groups), dtype=bool)
+    marked[order] = rank % 10 == 0
+    return marked
+
+
+def held_out_classes(pool: Pool) -> np.ndarray | None:
+    """Return each image's class as predicted from the other folds, if the reals have classes."""
+    labelled = pool.distinct & (pool.classes >= 0)
+    if np.sum(np.bincount(pool.classes[labelled]) >= _MIN_CLASS) < 2:
+        return None
+    predicted = np.empty(len(pool.points), dtype=int)
+    for fold in range(FOLDS):
+        held = pool.folds == fold
+        rows = labelled & ~held
+        model = partitions.discriminant(
+            pool.points[rows], pool.classes[rows], pool.classes.max() + 1
+        )
+        predicted[held] = model.cells(pool.points[held])
+    return predicted
+
+
+def families(pool: Pool, predicted: np.ndarray | None, rng: np.random.Generator) -> list[Family]:
+    found = [
+        Family(_clusters(pool, rng), pool.distinct, 0.85 if predicted is None else 0.45),
+        _bures(pool, 0.15),
+    ]
+    if predicted is not None:
+        classes = np.unique(predicted)
+        found.append(Family(predicted[:, None] == classes, pool.distinct, 0.4, classes))
+    return found
+
+
+def tails(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return membership of the top `shares` (cuts, k) of each column of `scores` (n, k)."""
+    places = np.clip(np.rint(len(scores) * (1 - shares)).astype(int) - 1, 0, len(scores) - 1)
+    cuts = np.take_along_axis(np.sort(scores, axis=0), places, axis=0)
+    return np.hstack([scores > cut for cut in cuts])
+
+
+def _shares(count: int, columns: int) -> np.ndarray:
+    """Return shares that halve from the largest down to about a dozen images."""
+    steps = int(np.clip(np.log2(MAX_SHARE * count / 12) + 1, 1, 7))
+    return np.tile(MAX_SHARE * 0.5 ** np.arange(steps)[:, None], columns)
+
+
+def _clusters(pool: Pool, rng: np.random.Generator) -> np.ndarray:
+    points = pool.points[:, :CLUSTER_WIDTH]
+    distinct, leading = points[pool.distinct], points[:, :6]
+    found = [tails(np.hstack([leading, -leading]), _shares(len(distinct), 2 * leading.shape[1]))]
+    for count in _CLUSTER_COUNTS:
+        if 12 * count <= len(distinct):
+            margins = partitions.clusters(distinct, count, rng).margins(points)
+            sizes = np.outer([0.6, 1.0, 1.5], np.mean(margins > 0, axis=0))
+            found.append(tails(margins, sizes.clip(max=MAX_SHARE)))
+    return np.hstack(found)
+
+
+def _bures(pool: Pool, weight: float) -> Family:
+    points, fitted = pool.points[:, :CLUSTER_WIDTH], pool.folds < FOLDS // 2
+    real, fake = (points[fitted & pool.distinct & side] for side in (~pool.is_fake, pool.is_fake))
+    rows = np.vstack([witnesses.directions(real, fake, 4), witnesses.directions(fake, real, 4)])
+    members = tails(points @ rows.T, _shares(int(np.sum(~fitted)), len(rows)))
+    return Family(members, pool.distinct & ~fitted, weight)

@@ -1,0 +1,105 @@
+"""The Fréchet distance between two Gaussians, and where it comes from.
+
+With Σ_real = L₁L₁ᵀ and Σ_fake = L₂L₂ᵀ, the distance is
+|Δμ|² + tr Σ_real + tr Σ_fake - 2 (sum of the singular values of L₂ᵀL₁).
+No matrix root is taken, so singular covariances are ordinary input.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.maths.moments import blocks, factor, moments_of
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    mean: np.ndarray
+    factor: np.ndarray  # (d, rank), with covariance = factor @ factor.T
+
+    @classmethod
+    def of(cls, codes: np.ndarray) -> "Gaussian":
+        if len(codes) > codes.shape[1]:
+            moments = moments_of(codes)
+            return cls(moments.mean, factor(moments.covariance))
+        # Few codes are their own factor. Centring makes one row redundant, and folding it into
+        # the others keeps a zero singular value, with its large rounding error, out of the sum.
+        mean = codes.mean(axis=0, dtype=np.float64)
+        rows = codes[1:] - (mean + (codes[0] - mean) / (np.sqrt(len(codes)) + 1))
+        return cls(mean, rows.T / np.sqrt(len(rows)))
+
+
+def distance(real: Gaussian, fake: Gaussian) -> float:
+    cross = fake.factor.T @ real.factor
+    return _total(real, fake, cross, np.linalg.eigvalsh(_gram(cross)))
+
+
+class Coupling:
+    """The best matching of two Gaussians, which splits their distance by direction and by image."""
+
+    def __init__(self, real: Gaussian, fake: Gaussian) -> None:
+        self.real, self.fake = real, fake
+        cross = fake.factor.T @ real.factor
+        tall = len(cross) > cross.shape[1]
+        squares, vectors = np.linalg.eigh(_gram(cross))
+        self.distance = _total(real, fake, cross, squares)
+        kept = squares > 1e-14 * squares.max(initial=0)
+        values, vectors = np.sqrt(squares[kept]), vectors[:, kept]
+        partners = (cross if tall else cross.T) @ vectors / values
+        left, right = (partners, vectors) if tall else (vectors, partners)
+        # Column k of each is one matched pair of axes.
+        self.real_axes, self.fake_axes, self.values = (
+            real.factor @ right,
+            fake.factor @ left,
+            values,
+        )
+
+    def along(self, direction: np.ndarray) -> float:
+        """Return the part of the distance along a unit direction; orthogonal parts add up."""
+        spreads = sum(np.sum((direction @ side.factor) ** 2) for side in (self.real, self.fake))
+        matched = (direction @ self.real_axes) @ (direction @ self.fake_axes)
+        return max(
+            0.0, float((direction @ (self.real.mean - self.fake.mean)) ** 2 + spreads - 2 * matched)
+        )
+
+    def influence(self, codes: np.ndarray, side: str) -> np.ndarray:
+        """Return each image's φ: to first order, leaving it out lowers the distance by φ / n."""
+        own, other, axes = (
+            (self.real, self.fake, self.fake_axes)
+            if side == "real"
+            else (self.fake, self.real, self.real_axes)
+        )
+        # The transport map towards the other side is the product of this with its transpose.
+        root = (axes / np.sqrt(self.values)).astype(codes.dtype)
+        scores = np.empty(len(codes))
+        for rows in blocks(len(codes)):
+            centred = codes[rows] - own.mean
+            moved = centred.astype(codes.dtype) @ root
+            scores[rows] = (
+                2 * centred @ (own.mean - other.mean) + _squares(centred) - _squares(moved)
+            )
+        return scores - scores.mean()
+
+
+def _gram(cross: np.ndarray) -> np.ndarray:
+    return cross.T @ cross if len(cross) > cross.shape[1] else cross @ cross.T
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
+
+
+def _singular_values(squares: np.ndarray, cross: np.ndarray) -> np.ndarray:
+    """Return the roots of `squares`, or a slower SVD where squaring lost digits that matter."""
+    rounding = 1e-15 * squares.max(initial=0)
+    values = np.sqrt(squares.clip(min=0))
+    doubt = np.sum(np.sqrt(values**2 + rounding) - values)
+    return values if doubt <= 1e-7 * values.sum() else np.linalg.svd(cross, compute_uv=False)
+
+
+def _total(real: Gaussian, fake: Gaussian, cross: np.ndarray, squares: np.ndarray) -> float:
+    spread = _squares(real.factor).sum() + _squares(fake.factor).sum()
+    total = (
+        np.sum((real.mean - fake.mean) ** 2) + spread - 2 * _singular_values(squares, cross).sum()
+    )
+    return float(total) if total > 1e-11 * spread else 0.0

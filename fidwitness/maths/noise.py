@@ -1,0 +1,96 @@
+"""What two samples of the real images would score against each other, at any sizes.
+
+The reals cannot be split into two samples as large as the ones compared, so smaller splits are
+measured and extrapolated.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.maths import bures
+from fidwitness.maths.frechet import Coupling, Gaussian, distance
+
+MIN_REALS = 40
+_LARGEST, _SMALL = 2048, 500  # images on the smaller side of the two splits
+_BUDGET = 1.5e10  # multiplications to spend on repeats of one split
+
+
+@dataclass(frozen=True)
+class Floor:
+    frechet: float
+    bures: float
+    error: float  # what `first_order_error` would give for such a pair
+
+
+def floor(
+    codes: np.ndarray, rows: np.ndarray, real_count: int, fake_count: int, rng: np.random.Generator
+) -> Floor:
+    """Estimate from the distinct `rows` of the real `codes`, of which there are `MIN_REALS` or more."""
+    width, (fewer, more) = codes.shape[1], sorted((real_count, fake_count))
+    ratio = more / fewer
+    small = max(2, int(min(fewer, len(rows) / (1 + min(ratio, 4)), _LARGEST)))
+    large = int(min(len(rows) - small, ratio * small, 4 * _LARGEST))
+
+    def splits(first: int, second: int) -> list[list[np.ndarray]]:
+        cost = (first + second + 12 * min(first, width)) * width * min(first, width)
+        picks = [
+            rng.permutation(rows)[: first + second]
+            for _ in range(int(np.clip(_BUDGET // cost, 1, 12)))
+        ]
+        return [[pick[:first], pick[first:]] for pick in picks]
+
+    near = np.mean(
+        [distance(*(Gaussian.of(codes[part]) for part in split)) for split in splits(small, large)]
+    )
+    shrink = min(0.5, _SMALL / small)
+    sizes = max(2, round(small * shrink)), max(2, round(large * shrink))
+    far, error = np.mean(
+        [_distance_and_error(*(codes[part] for part in split)) for split in splits(*sizes)], axis=0
+    )
+
+    target, near_size, far_size = _size(fewer, more), _size(small, large), _size(*sizes)
+    if small >= 0.9 * width or not 0 < near < far:
+        frechet = near * (1 / fewer + 1 / more) / (1 / small + 1 / large)
+    else:
+        # With fewer images than dimensions the floor falls slower than 1/n, but its reciprocal
+        # is still close to a straight line in n.
+        frechet = 1 / (
+            1 / near + (1 / near - 1 / far) * (target - near_size) / (near_size - far_size)
+        )
+
+    each = min(fewer, len(rows) // 2, 200)
+    gaps = [
+        bures.between(codes[a], codes[b], 1e-2)
+        for a, b in splits(each, each)[: 3 if width > 256 else None]
+    ]
+    gap = np.mean(gaps) * np.sqrt((1 / fewer + 1 / more) * each / 2)
+    return Floor(float(frechet), float(gap), float(error * (far_size / target) ** 0.9))
+
+
+def first_order_error(influence: np.ndarray) -> float:
+    """Return one side's part of the distance's standard error, from its images' influences."""
+    return float(influence.std() / np.sqrt(len(influence)))
+
+
+def standard_error(first_order: float, at_floor: Floor | None) -> float:
+    """Correct the first-order error, which counts the variance due to pairs of images twice.
+
+    Between two real samples that variance is all there is, so half of theirs is the excess.
+    """
+    excess = min(first_order, at_floor.error) ** 2 / 2 if at_floor else 0.0
+    return float(np.sqrt(first_order**2 - excess))
+
+
+def _distance_and_error(real: np.ndarray, fake: np.ndarray) -> tuple[float, float]:
+    coupling = Coupling(Gaussian.of(real), Gaussian.of(fake))
+    errors = (
+        first_order_error(coupling.influence(real, "real")),
+        first_order_error(coupling.influence(fake, "fake")),
+    )
+    return coupling.distance, float(np.hypot(*errors))
+
+
+def _size(first: float, second: float) -> float:
+    """Return the equal sizes with about the floor of these two: a little below their harmonic mean."""
+    return ((first**-1.3 + second**-1.3) / 2) ** (-1 / 1.3)

@@ -1,0 +1,115 @@
+"""What the network can tell about the few images that are shown. All of it is cached."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fidwitness.encoders import weights as weight_files
+from fidwitness.encoders.catalogue import has_classifier
+from fidwitness.errors import WeightsUnavailable
+from fidwitness.pipeline.codeset import CodeSet
+from fidwitness.pipeline.loader import Loader
+from fidwitness.pipeline.pictures import Originals
+from fidwitness.pipeline.workers import cores, ordered_map
+from fidwitness.protocol import Protocol
+
+_NAMER = "inception-imagenet"
+
+
+@dataclass(frozen=True)
+class Classifier:
+    weight: np.ndarray
+    bias: np.ndarray
+    imagenet_classes: list[str]  # in the order of inception-imagenet; the FID weights differ
+
+
+def classifier(loader: Loader) -> Classifier | None:
+    """Return the last layer of the run's network, if it has one and its weights are at hand."""
+    if not has_classifier(loader.protocol):
+        return None
+    return _classifier(loader, loader.protocol.weights_sha256, loader.weights)
+
+
+def heat_maps(
+    loader: Loader, images: CodeSet, rows: Sequence[int], directions: np.ndarray
+) -> np.ndarray | None:
+    """Return where each image scores along its direction: maps whose mean is its witness score."""
+    pictures, codes = images.pictures, images.codes
+    if not (isinstance(pictures, Originals) and loader.protocol.encoder.startswith("inception")):
+        return None
+    assert codes is not None and images.digests is not None
+
+    def compute() -> np.ndarray:
+        encoder = loader.encoder()
+        staged = {row: encoder.stage([pixels]) for row, pixels in pictures.pixels(rows)}
+
+        def work(start: int) -> np.ndarray:
+            return encoder.maps(
+                [staged[row] for row in rows[start : start + 4]], directions[start : start + 4]
+            )
+
+        with loader.observer.task("Drawing heat maps"), encoder.running():
+            maps = np.concatenate(list(ordered_map(work, range(0, len(rows), 4), cores())))
+        return maps / np.linalg.norm(codes[rows], axis=1).clip(min=1e-12)[:, None, None]
+
+    mark = hashlib.sha256(images.digests[rows].tobytes() + directions.tobytes()).hexdigest()
+    return loader.cache.recall("maps", (loader.protocol, mark), np.ndarray, compute)
+
+
+def imagenet_labels(loader: Loader, images: CodeSet, rows: Sequence[int]) -> list[str] | None:
+    """Return the ImageNet class that each image looks most like, or None if that cannot be had."""
+    if (
+        loader.protocol.encoder == _NAMER
+        and (last := classifier(loader))
+        and images.codes is not None
+    ):
+        return _top_classes(last, images.codes[rows])
+    if not isinstance(pictures := images.pictures, Originals) or images.digests is None:
+        return None
+    key = (loader.protocol.crop, images.digests[rows].tobytes())
+    try:
+        return loader.cache.recall(
+            "labels", key, list[str], partial(_label_anew, loader, pictures, rows)
+        )
+    except WeightsUnavailable:
+        loader.observer.notice(
+            f"Findings go without 'looks like' names: {_NAMER} cannot be downloaded."
+        )
+        return None
+
+
+def _label_anew(loader: Loader, pictures: Originals, rows: Sequence[int]) -> list[str]:
+    from fidwitness.encoders.encoder import Encoder
+
+    weights = weight_files.find(_NAMER, None, loader.observer.notice)
+    encoder = Encoder(
+        Protocol(_NAMER, resize="pytorch-fid"), weights.path, loader.settings.device, 4
+    )
+    staged = {row: encoder.stage([pixels]) for row, pixels in pictures.pixels(rows)}
+    batches = ([staged[row] for row in rows[start : start + 4]] for start in range(0, len(rows), 4))
+    with loader.observer.task("Naming findings"), encoder.running():
+        codes = np.concatenate(list(ordered_map(encoder.codes, batches, cores())))
+    last = _classifier(loader, weights.sha256, weights)
+    assert last is not None
+    return _top_classes(last, codes)
+
+
+def _classifier(
+    loader: Loader, sha256: str | None, weights: weight_files.Weights | None
+) -> Classifier | None:
+    found = loader.cache.load("classifiers", sha256, Classifier)
+    if found is None and weights is not None:
+        from fidwitness.encoders import networks
+
+        found = Classifier(*networks.classifier(weights.path), networks.imagenet_classes())
+        loader.cache.save("classifiers", sha256, found)
+    return found
+
+
+def _top_classes(last: Classifier, codes: np.ndarray) -> list[str]:
+    return [
+        last.imagenet_classes[best] for best in (codes @ last.weight.T + last.bias).argmax(axis=1)
+    ]

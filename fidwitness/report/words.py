@@ -1,0 +1,131 @@
+"""The sentences and number formats that the screen, the sheets and the pages share."""
+
+import re
+from collections.abc import Iterator
+
+from fidwitness.analysis.results import Comparison, Distance, Witness
+from fidwitness.maths import discovery
+
+SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
+# Control characters and direction overrides, which a file name may hold.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return (
+        f"{value:,.1f}"
+        if abs(value) >= 10
+        else f"{value:.2f}"
+        if abs(value) >= 0.1
+        else f"{value:.2g}"
+    )
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def p_value(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def distance_name(result: Distance) -> str:
+    name = result.protocol.distance_name
+    return name if result.protocol.is_fid else f"{name} ({result.protocol.encoder})"
+
+
+def headline(result: Comparison) -> str:
+    error = "" if result.standard_error is None else f" ± {number(result.standard_error)}"
+    return f"{number(result.frechet_distance)}{error}"
+
+
+def floor(result: Comparison) -> str:
+    if result.noise_floor is None:
+        return ""
+    return f"two real samples of these sizes would score about {number(result.noise_floor)}"
+
+
+def verdict(result: Comparison) -> str:
+    if all(witness.p_value is None for witness in result.witnesses):
+        return "One side has only moments, so the directions below are untested."
+    if count := len(result.findings):
+        return f"{count} finding{'s' * (count > 1)}: differences too large to be chance."
+    return "No finding: no group of images is clearly too rare or too common."
+
+
+def standing(witness: Witness) -> str:
+    """Return why a witness is no finding, or nothing if it is one."""
+    if witness.significant:
+        return ""
+    if witness.p_value is None:
+        return "untested"
+    return "within noise" if witness.p_value > discovery.LEVEL else "too slight to count"
+
+
+def size(witness: Witness) -> str:
+    if witness.real_share is None:
+        return ""
+    return f"{percent(witness.real_share)} of real images look like this, and {percent(witness.fake_share)} of fakes"
+
+
+def whole_class(witness: Witness, result: Comparison) -> str:
+    """Return what the estimate of class shares says about a witness's label."""
+    row = next((row for row in result.classes if row.label == witness.label), None)
+    if row is None or not witness.significant:
+        return ""
+    shares = f"about {percent(row.estimated_fake_share)} of fakes, against {percent(row.real_share)} of reals"
+    if witness.whole_class:
+        return f"The class {row.label} itself is too {row.verdict}: {shares}."
+    return (
+        f"This is about how these images look, not clearly about the class {row.label} ({shares})."
+    )
+
+
+def numbered(result: Comparison) -> Iterator[tuple[int, Witness]]:
+    """Yield each witness with its rank on its own side."""
+    for side in SIDE_TITLES:
+        yield from enumerate((w for w in result.witnesses if w.side == side), start=1)
+
+
+def context(result: Comparison) -> list[tuple[str, str, str]]:
+    """Return each computed number's name, value, and how to read it."""
+    name, bures, chance = (
+        result.protocol.distance_name,
+        result.max_sliced_bures,
+        result.bures_noise_floor,
+    )
+    rows = [
+        ("Standard error", result.standard_error, "", f"Fresh samples of these sizes would move the {name} by about this much."),
+        ("Noise floor", result.noise_floor, "", "What a perfect generator would score at these counts."),
+        (f"{name} at infinity", result.frechet_infinity, "", "The value that unlimited fakes would give, against these reals."),
+        ("Max-sliced Bures, under", bures.under, chance and f"real against real: {number(chance)}", "The widest gap along one direction where the fakes have too little. Lower is better."),
+        ("Max-sliced Bures, over", bures.over, chance and f"real against real: {number(chance)}", "The same where they have too much."),
+        ("KID", result.kid, "", "A distance with no floor: a perfect generator scores about 0 at any count."),
+        ("Precision", result.precision, "", "The share of fakes that lie among the reals. Low means poor quality."),
+        ("Recall", result.recall, "", "The share of reals that lie among the fakes. Low means poor variety."),
+        ("Density", result.density, "", "Like precision, but less swayed by outliers. A perfect generator scores about 1."),
+        ("Coverage", result.coverage, "", "The share of reals with a fake close by. It rises with the number of fakes."),
+        ("Inception Score", result.inception_score, f"± {number(result.inception_score_std)}", "How sure and how varied the classifier's labels are. Higher is better; it ignores the reals."),
+        ("Median realism", result.realism.median, f"held-out reals: {number(result.realism.held_out_real_median)}", "Above 1 a fake lies among the reals. It means little unless it is well below the held-out reals'."),
+    ]  # fmt: skip
+    return [
+        (title, number(value) + (f" ({extra})" if extra else ""), reading)
+        for title, value, extra, reading in rows
+        if value is not None
+    ]
+
+
+def row_heading(witness: Witness, side: str) -> str:
+    if side == witness.heavy:
+        return "Real images of this kind" if side == "real" else "Fakes of this kind"
+    return "The closest that the fakes come" if side == "fake" else "The closest real images"
+
+
+def mode_name(label: str | None, number: int) -> str:
+    return label or f"Mode {number}"
