@@ -134,8 +134,17 @@ def tracks(
             mode.real_share,
             [real.names[row] for row in mode.rows],
             column.tolist(),
-            [permutation.wilson(share, count) for share, count in zip(column, counts, strict=True)],
-            _events(mode.real_share, len(real.names), names, counts, column),
+            [
+                permutation.wilson(share, count * mode.reliability)
+                for share, count in zip(column, counts, strict=True)
+            ],
+            _events(
+                mode.real_share,
+                len(real.names),
+                names,
+                [count * mode.reliability for count in counts],
+                column,
+            ),
             [Shown("real", row) for row in mode.rows],
         )
         for mode, column in zip(modes.modes, shares.T, strict=True)
@@ -152,9 +161,9 @@ def tracks(
 
 
 def _events(
-    real_share: float, real_count: int, names: list[str], counts: list[int], shares: np.ndarray
+    real_share: float, real_count: int, names: list[str], counts: list[float], shares: np.ndarray
 ) -> list[Event]:
-    def exceeds(first: tuple[float, int], second: tuple[float, int]) -> bool:
+    def exceeds(first: tuple[float, float], second: tuple[float, float]) -> bool:
         return bool(
             permutation.evidence(
                 np.array(first[0] * first[1]), np.array(second[0] * second[1]), first[1], second[1]
@@ -163,7 +172,7 @@ def _events(
         )
 
     events, low = [], False
-    since: list[tuple[float, int]] = []  # the checkpoints since the last event
+    since: list[tuple[float, float]] = []  # the checkpoints since the last event
     for name, now in zip(names, zip(shares, counts, strict=True), strict=True):
         short = now[0] <= _DROPPED * real_share and exceeds((real_share, real_count), now)
         if not since:

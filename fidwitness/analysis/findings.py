@@ -15,7 +15,7 @@ from fidwitness.pipeline.codeset import CodeSet
 
 WIDTH = 128
 # Below this share of images that pass for the other side's, the sides differ as a whole.
-_ALL_DIFFER = 0.6
+_ALL_DIFFER = 0.2
 # How far a class's estimated share must move to be called rare or common. Blur alone takes a
 # third off the class that needs most detail, so when all fakes differ the bar is higher.
 _CLASS_RATIO, _SHIFTED_CLASS_RATIO = 0.75, 0.35
@@ -43,8 +43,9 @@ def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Finding
     embedding = Embedding.fit(codes, WIDTH, rng)
     names, classes = sets.class_numbers(real)
     pool = Pool.of(embedding(codes[0]), embedding(codes[1]), classes, groups, rng)
-    predicted = candidates.held_out_classes(pool)
-    defects = discovery.discover(pool, predicted, rng)
+    chances = candidates.held_out_classes(pool)
+    predicted = None if chances is None else chances.argmax(axis=1)
+    defects = discovery.discover(pool, chances, rng)
     all_differ = discovery.unchanged_share(pool) < _ALL_DIFFER
     shares = [] if predicted is None else _class_shares(pool, predicted, names, all_differ)
     guessed = [] if predicted is None else [names[number] for number in predicted[pool.is_fake]]
@@ -181,9 +182,8 @@ def _class_shares(
 ) -> list[ClassShare]:
     labelled, count = pool.classes >= 0, len(names)
     real = np.bincount(pool.classes[labelled], minlength=count) / labelled.sum()
-    fake = partitions.class_shares(
-        pool.classes[labelled], predicted[labelled], predicted[pool.is_fake], count
-    )
+    confused = partitions.confusion(pool.classes[labelled], predicted[labelled], count)
+    fake = partitions.class_shares(confused, predicted[pool.is_fake])
     rows = pool.distinct
     evidence = permutation.group_evidence(
         predicted[rows, None] == np.arange(count), pool.is_fake[rows]
@@ -191,8 +191,8 @@ def _class_shares(
     ratio = _SHIFTED_CLASS_RATIO if all_differ else _CLASS_RATIO
     shares = []
     for name, real_share, fake_share, strength in zip(names, real, fake, evidence, strict=True):
-        rare = strength > 2.5 and fake_share <= ratio * real_share
-        common = strength < -2.5 and real_share <= ratio * fake_share
+        rare = strength > 2 and fake_share <= ratio * real_share
+        common = strength < -2 and real_share <= ratio * fake_share
         shares.append(
             ClassShare(
                 name,

@@ -150,16 +150,17 @@ def _lost_modes(
     modes: Modes, real: CodeSet, fake: CodeSet, baseline: CodeSet, seed: int
 ) -> tuple[list[Verdict], float | None]:
     assert fake.codes is not None and baseline.codes is not None
-    both = [modes.members(codes) for codes in (baseline.codes, fake.codes)]
-    before, now = (members.mean(axis=0) for members in both)
+    old, new = modes.census(baseline.codes), modes.census(fake.codes)
+    before, now = old.shares, new.shares
     kept = [
-        members[candidates.distinct(sets.exact_groups(images))]
-        for members, images in zip(both, (baseline, fake), strict=True)
+        census.chances[candidates.distinct(sets.exact_groups(images))]
+        for census, images in ((old, baseline), (new, fake))
     ]
-    members = np.vstack(kept)
-    is_new = np.arange(len(members)) >= len(kept[0])
-    strength = permutation.group_evidence(members, is_new)
-    null = permutation.null_evidence(members, is_new, np.random.default_rng(seed), _PERMUTATIONS)
+    chances = np.vstack(kept)
+    is_new = np.arange(len(chances)) >= len(kept[0])
+    null = permutation.null_evidence(chances, is_new, np.random.default_rng(seed), _PERMUTATIONS)
+    strength = permutation.group_evidence(chances, is_new) / permutation.spread(null)
+    null /= permutation.spread(null)
 
     # Classes are few and are what users mean by modes, so they get half the level to themselves.
     is_class = np.array([mode.is_class for mode in modes.modes])
@@ -177,11 +178,11 @@ def _lost_modes(
     loss = 1 - now / before.clip(min=1e-12)
     lost = covered & (strength > needed) & (loss >= MIN_LOSS) & (now < _SHORT * real_share)
 
-    verdicts, taken = [], np.zeros(len(both[0]), dtype=bool)
+    verdicts, taken = [], np.zeros(len(old.members), dtype=bool)
     for index in sorted(np.flatnonzero(lost), key=lambda i: (not is_class[i], -strength[i])):
-        if taken[both[0][:, index]].mean() > 0.3:  # the same images, cut another way
+        if taken[old.members[:, index]].mean() > 0.3:  # the same images, cut another way
             continue
-        taken |= both[0][:, index]
+        taken |= old.members[:, index]
         mode = modes.modes[index]
         message = (
             f"A mode{f' ({mode.label})' if mode.label else ''} fell from {before[index]:.1%} of the baseline to {now[index]:.1%} "
@@ -206,7 +207,8 @@ def _lost_modes(
         )
 
     typical = float(np.median([mode.real_share for mode in modes.modes if mode.partition == 0]))
-    detectable = _detectable(typical, needed[0], *map(len, kept))
+    reliability = np.median([mode.reliability for mode in modes.modes if mode.partition == 0])
+    detectable = _detectable(typical, needed[0], *(reliability * len(rows) for rows in kept))
     if not verdicts:
         message = f"No mode was lost. For a mode with {typical:.0%} of the reals, " + (
             "even a complete loss might have gone unseen: use more images."
@@ -220,7 +222,7 @@ def _lost_modes(
     return verdicts, detectable
 
 
-def _detectable(share: float, needed: float, before_count: int, now_count: int) -> float | None:
+def _detectable(share: float, needed: float, before_count: float, now_count: float) -> float | None:
     """Return the least loss of a mode that clears both bars four times in five."""
     losses, margin = np.linspace(0, 1, 101), NormalDist().inv_cdf(0.8)
     before, now = np.full(101, share * before_count), share * now_count * (1 - losses)

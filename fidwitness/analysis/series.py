@@ -73,7 +73,7 @@ def follow(
             codes = checkpoint.need_codes("ranking at equal counts")
             result = compare(reals, checkpoint, loader)
             results[name] = visit(result, reals, checkpoint) if visit else result
-            shares[name] = modes.members(codes).mean(axis=0) if modes else np.empty(0)
+            shares[name] = modes.census(codes).shares if modes else np.empty(0)
         run.trim_cache()
 
     common = min((result.fake.count or 0 for result in results.values()), default=None)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 
 from fidwitness.errors import InputError, cause
+from fidwitness.maths.neighbours import Backend
 
 
 def choose(name: str) -> torch.device:
@@ -47,6 +48,16 @@ def fast_number_type(device: torch.device) -> str:
     raise InputError(
         f"--precision fast: this {device.type.upper()} has no fast 16-bit arithmetic, so it would "
         "gain nothing. Use --precision exact."
+    )
+
+
+def neighbour_backend(device: torch.device, block: int = 4096) -> Backend:
+    """Return the operations that run a neighbour search on `device`."""
+    return Backend(
+        put=lambda array: torch.tensor(array, device=device),
+        get=lambda tensor: tensor.cpu().numpy(),
+        smallest=lambda rows, k: rows.topk(k, dim=1, largest=False, sorted=False).values,
+        block=block,
     )
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from fidwitness.encoders import devices, networks, resize
 from fidwitness.encoders.replay import Replay
 from fidwitness.errors import InputError
-from fidwitness.maths.neighbours import Backend
+
 from fidwitness.protocol import Protocol
 
 # Above this many pixels an image is smaller as network input than as bytes, so the thread that
@@ -42,15 +42,6 @@ class Encoder:
         # Decoding small images is mostly Python, where more threads only contend.
         small = image_size[0] * image_size[1] <= 64 * 64
         return cores if self.on_cpu else 3 if small else max(2, min(cores, 16))
-
-    def neighbour_backend(self) -> Backend:
-        """Return the operations that run a neighbour search on this device."""
-        return Backend(
-            put=lambda array: torch.tensor(array, device=self.device),
-            get=lambda tensor: tensor.cpu().numpy(),
-            smallest=lambda block, k: block.topk(k, dim=1, largest=False, sorted=False).values,
-            block=4096,
-        )
 
     def stage(self, images: list[np.ndarray]) -> Tensor:
         """Return uint8 images of one size, ready to be sent to the device."""

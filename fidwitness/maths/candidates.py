@@ -53,7 +53,12 @@ class Family:
     members: np.ndarray  # (n, groups) bool
     testable: np.ndarray  # the rows that played no part in drawing the groups
     weight: float  # its part of the significance level
-    classes: np.ndarray | None = None  # each group's class
+    side: str | None = None  # if it is tested on one side only
+    chances: np.ndarray | None = None  # soft memberships of classes, tested in place of `members`
+
+    @property
+    def tested(self) -> np.ndarray:
+        return self.members if self.chances is None else self.chances
 
 
 def distinct(groups: np.ndarray) -> np.ndarray:
@@ -70,30 +75,33 @@ def distinct(groups: np.ndarray) -> np.ndarray:
 
 
 def held_out_classes(pool: Pool) -> np.ndarray | None:
-    """Return each image's class as predicted from the other folds, if the reals have classes."""
+    """Return each image's chance of each class, from the other folds, if the reals have classes."""
     labelled = pool.distinct & (pool.classes >= 0)
     if np.sum(np.bincount(pool.classes[labelled]) >= _MIN_CLASS) < 2:
         return None
-    predicted = np.empty(len(pool.points), dtype=int)
+    chances = np.empty((len(pool.points), pool.classes.max() + 1), np.float32)
     for fold in range(FOLDS):
         held = pool.folds == fold
         rows = labelled & ~held
         model = partitions.discriminant(
             pool.points[rows], pool.classes[rows], pool.classes.max() + 1
         )
-        predicted[held] = model.cells(pool.points[held])
-    return predicted
+        chances[held] = model.chances(pool.points[held])
+    return chances
 
 
-def families(pool: Pool, predicted: np.ndarray | None, rng: np.random.Generator) -> list[Family]:
-    found = [
-        Family(_clusters(pool, rng), pool.distinct, 0.85 if predicted is None else 0.45),
-        _bures(pool, 0.15),
+def families(pool: Pool, chances: np.ndarray | None, rng: np.random.Generator) -> list[Family]:
+    clusters = _clusters(pool, rng)
+    if chances is None:
+        return [Family(clusters, pool.distinct, 0.85), _bures(pool, 0.15)]
+    # A thinned class is the commonest fault and the hardest to see, so it gets the most.
+    classes = chances.argmax(axis=1)[:, None] == np.arange(chances.shape[1])
+    return [
+        Family(clusters, pool.distinct, 0.3),
+        _bures(pool, 0.1),
+        Family(classes, pool.distinct, 0.5, "under", chances),
+        Family(classes, pool.distinct, 0.1, "over", chances),
     ]
-    if predicted is not None:
-        classes = np.unique(predicted)
-        found.append(Family(predicted[:, None] == classes, pool.distinct, 0.4, classes))
-    return found
 
 
 def tails(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -15,10 +15,9 @@ from fidwitness.maths.partitions import discriminant
 
 LEVEL = 0.05
 # The least effect of a finding, on held-out images.
-MIN_RATIO, MIN_DIFFERENCE = 1.25, 0.005
+MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005
 MAX_PER_SIDE = 4
 SIDES = ("under", "over")
-RIDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ class _Pick:
     seed_class: int | None
 
 
-def discover(pool: Pool, predicted: np.ndarray | None, rng: np.random.Generator) -> list[Defect]:
+def discover(pool: Pool, chances: np.ndarray | None, rng: np.random.Generator) -> list[Defect]:
     """Return the findings, and for a side that has none its strongest direction."""
-    scan = _Scan(pool, candidates.families(pool, predicted, rng), rng)
-    white = witnesses.whitener(pool.points[pool.distinct], RIDGE)
+    scan = _Scan(pool, candidates.families(pool, chances, rng), rng)
+    white = witnesses.whitener(pool.points[pool.distinct])
     found: list[Defect] = []
     runners_up: dict[str, Defect] = {}
     remaining = np.ones(len(pool.points), dtype=bool)
@@ -74,15 +73,22 @@ class _Scan:
 
     def __init__(self, pool: Pool, families: list[Family], rng: np.random.Generator) -> None:
         self.pool, self.families = pool, families
-        self.nulls = []
+        self.nulls, self.spreads = [], []
+        drawn: dict[int, np.ndarray] = {}  # both sides of the classes share their permutations
         for family in families:
             rows = family.testable
-            null = (
-                permutation.null_evidence(family.members[rows], pool.is_fake[rows], rng)
-                if rows.any()
-                else np.zeros((1, 1))
+            if id(family.tested) not in drawn:
+                drawn[id(family.tested)] = (
+                    permutation.null_evidence(family.tested[rows], pool.is_fake[rows], rng)
+                    if rows.any()
+                    else np.zeros((1, 1))
+                )
+            null = drawn[id(family.tested)]
+            self.spreads.append(1.0 if family.chances is None else permutation.spread(null))
+            null = null / self.spreads[-1]
+            self.nulls.append(
+                (_towards(family.side, null) if family.side else np.abs(null)).max(axis=1)
             )
-            self.nulls.append(np.abs(null).max(axis=1))
 
     def best(self, remaining: np.ndarray, sides: list[str]) -> _Pick | None:
         picks = [
@@ -109,26 +115,29 @@ class _Scan:
     def _picks(self, index: int, remaining: np.ndarray, sides: list[str]) -> list[_Pick]:
         family = self.families[index]
         rows = family.testable & remaining
-        members = family.members[rows]
-        evidence = permutation.group_evidence(members, self.pool.is_fake[rows])
-        evidence[
-            np.count_nonzero(members, axis=0)
-            > (1 if family.classes is not None else 0.55) * len(members)
-        ] = 0
+        evidence = (
+            permutation.group_evidence(family.tested[rows], self.pool.is_fake[rows])
+            / self.spreads[index]
+        )
+        sizes, are_classes = (
+            np.count_nonzero(family.members[rows], axis=0),
+            family.chances is not None,
+        )
+        evidence[(sizes == 0) | (sizes > (1 if are_classes else 0.55) * rows.sum())] = 0
         picks = []
-        for side in sides:
-            strength = evidence if side == "under" else -evidence
-            for column in np.argsort(-strength)[: 1 if family.classes is None else MAX_PER_SIDE]:
+        for side in sides if family.side is None else {family.side} & set(sides):
+            strength = _towards(side, evidence)
+            for column in np.argsort(-strength)[: MAX_PER_SIDE if are_classes else 1]:
                 if strength[column] > 0:
                     p = min(
                         1.0,
                         float(permutation.p_value(strength[column], self.nulls[index]))
                         / family.weight,
                     )
-                    seed = None if family.classes is None else int(family.classes[column])
+                    members = family.members[:, column] & remaining
                     picks.append(
                         _Pick(
-                            side, family.members[:, column] & remaining, p, strength[column], seed
+                            side, members, p, strength[column], int(column) if are_classes else None
                         )
                     )
         return picks
@@ -144,23 +153,29 @@ class _Scan:
         return 1 - pick.members[~heavy].mean() / max(pick.members[heavy].mean(), 1e-12)
 
 
+def _towards(side: str, evidence: np.ndarray) -> np.ndarray:
+    return evidence if side == "under" else -evidence
+
+
 def _measure(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) -> Defect:
     """Fit direction and threshold without each fold in turn, and count that fold's images."""
     heavy = pool.heavy(pick.side)
 
-    def fit(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def fit(rows: np.ndarray) -> np.ndarray:
         group = pool.points[rows & heavy & pick.members]
-        direction = witnesses.sharpened(group, pool.points[rows & ~heavy], white)
-        scores = pool.points @ direction
-        rows = rows & remaining
-        return direction, scores, _threshold(scores[rows], heavy[rows], pick.members[rows])
+        return witnesses.sharpened(group, pool.points[rows & ~heavy], white)
 
-    inside = np.zeros(len(heavy), dtype=bool)
-    for fold in range(FOLDS):
-        held = pool.folds == fold
-        _, scores, threshold = fit(pool.distinct & ~held)
-        inside[held] = scores[held] > threshold
-    direction, _, threshold = fit(pool.distinct)
+    def cut(rows: np.ndarray) -> float:
+        return _threshold(scores[rows], heavy[rows], pick.members[rows])
+
+    # Thresholds too come from held-out scores: a direction flatters the images it was fitted on.
+    folds = [pool.folds == fold for fold in range(FOLDS)]
+    scores, inside = np.zeros(len(heavy)), np.zeros(len(heavy), dtype=bool)
+    for held in folds:
+        scores[held] = pool.points[held] @ fit(pool.distinct & ~held)
+    for held in folds:
+        inside[held] = scores[held] > cut(pool.distinct & remaining & ~held)
+    direction, threshold = fit(pool.distinct), cut(pool.distinct & remaining)
     more, fewer = float(inside[heavy].mean()), float(inside[~heavy].mean())
     large = more >= MIN_RATIO * fewer and more - fewer >= MIN_DIFFERENCE
     real, fake = (more, fewer) if pick.side == "under" else (fewer, more)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _SAMPLE = 8000
+_TEMPERATURE = 3  # a linear discriminant is far too sure of itself
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class Partition:
 
     def cells(self, points: np.ndarray) -> np.ndarray:
         return self.scores(points).argmax(axis=1)
+
+    def chances(self, points: np.ndarray) -> np.ndarray:
+        """Return soft memberships, which give a test more power than the cells alone."""
+        scores = self.scores(points) / _TEMPERATURE
+        chances = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return (chances / chances.sum(axis=1, keepdims=True)).astype(np.float32)
 
     def margins(self, points: np.ndarray) -> np.ndarray:
         """Return each cell's lead over the best other cell, positive only inside it."""
@@ -66,17 +73,19 @@ def clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> Partit
     return partition
 
 
-def class_shares(
-    truth: np.ndarray, predicted: np.ndarray, unlabelled: np.ndarray, count: int
-) -> np.ndarray:
-    """Estimate class shares from the classes predicted for an unlabelled set.
+def confusion(truth: np.ndarray, predicted: np.ndarray, count: int) -> np.ndarray:
+    """Return the chance of each predicted class (row) given the true one (column)."""
+    counts = np.bincount(predicted * count + truth, minlength=count**2).reshape(count, count)
+    return counts / counts.sum(axis=0).clip(min=1)
 
-    `truth` and `predicted` are held-out results on labelled images. Their confusion matrix is
-    inverted, so a class does not look present merely because others are mistaken for it.
+
+def class_shares(confused: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Estimate class shares from predicted classes, given the held-out `confusion`.
+
+    It is inverted, so a class does not look present merely because others are mistaken for it.
     """
     from scipy.optimize import nnls
 
-    confusion = np.bincount(predicted * count + truth, minlength=count**2).reshape(count, count)
-    observed = np.bincount(unlabelled, minlength=count) / len(unlabelled)
-    shares = nnls(confusion / confusion.sum(axis=0).clip(min=1), observed, maxiter=50 * count)[0]
+    observed = np.bincount(predicted, minlength=len(confused)) / len(predicted)
+    shares = nnls(confused, observed, maxiter=50 * len(confused))[0]
     return shares / max(shares.sum(), 1e-12)

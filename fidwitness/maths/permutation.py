@@ -6,7 +6,7 @@ import numpy as np
 
 from fidwitness.maths.moments import blocks
 
-PERMUTATIONS = 499
+PERMUTATIONS = 999
 
 
 def shuffles(
@@ -49,8 +49,11 @@ def evidence(
 
 
 def group_evidence(members: np.ndarray, is_second: np.ndarray) -> np.ndarray:
-    """Return `evidence` for each column of the boolean (n, groups) matrix `members`."""
-    first, second = (np.count_nonzero(members[side], axis=0) for side in (~is_second, is_second))
+    """Return `evidence` for each column of `members` (n, groups): booleans, or soft in 0..1."""
+    first, second = (
+        members.sum(axis=0, where=side[:, None], dtype=np.float64)
+        for side in (~is_second, is_second)
+    )
     return evidence(first, second, np.sum(~is_second), np.sum(is_second))
 
 
@@ -58,7 +61,7 @@ def null_evidence(
     members: np.ndarray, is_second: np.ndarray, rng: np.random.Generator, count: int = PERMUTATIONS
 ) -> np.ndarray:
     """Return `group_evidence` under random sides: shape (count, groups)."""
-    sizes, total = np.count_nonzero(members, axis=0), int(is_second.sum())
+    sizes, total = members.sum(axis=0, dtype=np.float64), int(is_second.sum())
     second = np.vstack(
         [
             sum(
@@ -69,6 +72,11 @@ def null_evidence(
         ]
     )
     return evidence(sizes - second, second, len(members) - total, total)
+
+
+def spread(null: np.ndarray) -> np.ndarray:
+    """Return each column's spread. Dividing by it puts soft groups on the scale of a z-score."""
+    return np.sqrt(np.mean(null**2, axis=0)).clip(min=0.05)
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:

@@ -49,8 +49,9 @@ def facing(direction: np.ndarray, points: np.ndarray) -> np.ndarray:
     return direction if scores**2 @ scores >= 0 else -direction
 
 
-def whitener(points: np.ndarray, ridge: float) -> np.ndarray:
-    """Return the symmetric matrix that evens out the second moment, down to `ridge` of its mean."""
+def whitener(points: np.ndarray) -> np.ndarray:
+    """Return the symmetric matrix that evens out the second moment, as far as the count allows."""
+    ridge = 0.1 + 4 * points.shape[1] / len(points)
     values, vectors = np.linalg.eigh(second_moment(points))
     return vectors / np.sqrt(values.clip(min=0) + ridge * values.mean() + 1e-30) @ vectors.T
 

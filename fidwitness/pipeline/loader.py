@@ -78,8 +78,10 @@ class Loader:
         if self._encoder is None or self._encoder.device.type != "cuda":
             yield HOST
         else:
+            from fidwitness.encoders.devices import neighbour_backend
+
             with self._encoder.running():
-                yield self._encoder.neighbour_backend()
+                yield neighbour_backend(self._encoder.device)
 
     def load_all(self, sources: Sequence[Opened], per_image: bool = True) -> list[CodeSet]:
         """Load every source, or raise one error that lists the bad files of them all."""

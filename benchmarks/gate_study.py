@@ -1,0 +1,115 @@
+"""How often does `gate --baseline` fail a checkpoint, and how often would FID alone?
+
+Disjoint draws of held-out reals stand in for a generator. The FID-only gate is the gate's own
+distance rule, with its noise and tolerance.
+"""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import draws
+from benchmarks.draws import share_of
+from fidwitness.analysis.gate import against_baseline
+from fidwitness.analysis.rules import DEFAULT_TOLERANCE
+from fidwitness.store.cache import Cache
+
+N = 2000
+
+
+def judge(draw, real, baseline, candidates, lost=None):
+    """Return the rates for each named candidate against one baseline."""
+    measured = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, fake in candidates.items():
+            verdicts, _ = against_baseline(
+                real, fake, baseline, DEFAULT_TOLERANCE, draw.seed, Cache(Path(folder))
+            )
+            distance, failures = verdicts[0], [v for v in verdicts if not v.passed]
+            measured[f"{name}: fails"] = bool(failures)
+            measured[f"{name}: FID-only fails"] = not distance.passed
+            if lost:
+                shown = [v.real_images for v in failures if v.rule == "lost-mode"]
+                measured[f"{name}: shows the class"] = any(
+                    share_of(names, label=lost) >= 0.8 for names in shown
+                )
+    return measured
+
+
+def same(draw, labelled, count, **others):
+    """An unchanged generator. 1,000 reals keep 200 draws affordable; the level does not need more."""
+    real = draw.codeset(draw.take(min(count, 1000)), labelled)
+    baseline = draw.codeset(draw.take(count))
+    pool = draw.take(max(others.values()))  # candidates overlap each other, never the baseline
+    return judge(
+        draw, real, baseline, {name: draw.codeset(pool[:size]) for name, size in others.items()}
+    )
+
+
+def thinned(draw, labelled):
+    rare = draw.classes[0]
+    real, baseline = draw.codeset(draw.take(N), labelled), draw.codeset(draw.take(N))
+    candidates = {"lost": draw.take(N, keep={rare: 0}), "halved": draw.take(N, keep={rare: 0.5})}
+    return judge(
+        draw,
+        real,
+        baseline,
+        {name: draw.codeset(images) for name, images in candidates.items()},
+        rare,
+    )
+
+
+def blurred_baseline(draw, labelled):
+    baseline = draw.codeset(draw.take(N, "soft"))
+    real, rare = draw.codeset(draw.take(N), labelled), draw.classes[0]
+    candidates = {"lost": draw.take(N, keep={rare: 0}), "whole": draw.take(N)}
+    return judge(
+        draw,
+        real,
+        baseline,
+        {name: draw.codeset(images) for name, images in candidates.items()},
+        rare,
+    )
+
+
+def five_classes(draw, labelled):
+    five = draw.classes[:5]
+    real, baseline = (
+        draw.codeset(draw.only(300, *five), labelled),
+        draw.codeset(draw.only(300, *five)),
+    )
+    return judge(draw, real, baseline, {"lost": draw.codeset(draw.only(300, *five[1:]))}, five[0])
+
+
+def copies(draw, labelled):
+    real = draw.take(N)
+    fake = draw.codeset(real[: N // 5] + draw.take(N - N // 5))
+    return judge(draw, draw.codeset(real, labelled), draw.codeset(draw.take(N)), {"copies": fake})
+
+
+def ddim(draw, labelled):
+    """Samples of google/ddpm-cifar10-32. Only the reals change between draws."""
+    real, steps = draw.codeset(draw.take(N), labelled), {}
+    for name in ("05", "20"):
+        table = draws.stored(draw.folder, f"ddim-{name}")
+        names = [f"/{name}/{row}" for row in range(len(table["codes"]))]
+        steps[name] = draws.codeset(names, None, table["codes"].astype(np.float32), table["facts"])
+    return judge(draw, real, steps["20"], {"5 against 20": steps["05"]}) | judge(
+        draw, real, steps["05"], {"20 against 5": steps["20"]}
+    )
+
+
+CASES = {
+    "same": partial(same, count=N, equal=N, half=N // 2, double=2 * N),
+    "same-300": partial(same, count=300, equal=300),
+    "thinned": thinned,
+    "blurred-baseline": blurred_baseline,
+    "five-classes": five_classes,
+    "copies": copies,
+    "ddim": ddim,
+}
+
+if __name__ == "__main__":
+    draws.run(CASES, __doc__)

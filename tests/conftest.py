@@ -1,0 +1,115 @@
+import json
+import os
+import socket
+import sys
+from dataclasses import dataclass
+
+import pytest
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+
+from fidwitness.cli.main import run
+from tests.support import SAMPLES
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """An address on this machine where nothing answers."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch, closed_port):
+    """Give each test its own folder, cache and torch hub, and no way to the FID weights."""
+    for name in list(os.environ):
+        if name.startswith("FIDWITNESS_") or name == "GITHUB_STEP_SUMMARY":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("FIDWITNESS_ENCODER", "inception-imagenet")
+    monkeypatch.setenv("FIDWITNESS_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("FIDWITNESS_WEIGHTS_URL", f"{closed_port}/weights.pth")
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path / "torch"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def shallow(monkeypatch):
+    """Take codes from Inception's first block, which is six times quicker."""
+    monkeypatch.setenv("FIDWITNESS_DIMS", "64")
+
+
+@pytest.fixture(scope="session")
+def samples_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("samples-cache")
+
+
+@pytest.fixture
+def samples(samples_cache, monkeypatch):
+    """The sample data, with a cache that all tests share so that it is encoded once."""
+    monkeypatch.setenv("FIDWITNESS_CACHE_DIR", str(samples_cache))
+    return SAMPLES / "real", SAMPLES / "fake"
+
+
+@pytest.fixture(scope="session")
+def imagenet_weights():
+    return hf_hub_download("timm/inception_v3.tv_in1k", "model.safetensors")
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory, imagenet_weights):
+    """The ImageNet weights in the shape of the FID weights, inside a torch hub folder."""
+    from benchmarks.peers import write_stand_in
+
+    path = write_stand_in(load_file(imagenet_weights), tmp_path_factory.mktemp("hub"))
+    assert len(torch.load(path, weights_only=True)["fc.bias"]) == 1008
+    return path
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code in (0, 1), self.err
+        return json.loads(self.out)
+
+    def refused(self, *phrases):
+        """Assert an exit with 2, no traceback, and a message with every phrase."""
+        assert self.code == 2, self.out + self.err
+        assert "Traceback" not in self.err
+        for phrase in phrases:
+            assert str(phrase) in self.err
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the program's entry point in this process, which saves importing torch each time."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["fidwitness", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            run()
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """Count the images that go through the network."""
+    from fidwitness.encoders.encoder import Encoder
+
+    counts, original = [], Encoder.codes
+
+    def counting(self, staged):
+        counts.append(sum(map(len, staged)))
+        return original(self, staged)
+
+    monkeypatch.setattr(Encoder, "codes", counting)
+    return counts

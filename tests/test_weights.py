@@ -1,0 +1,161 @@
+"""The name FID, the download, and weights that cannot be had."""
+
+import hashlib
+import http.server
+import os
+import pickle
+import shutil
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from fidwitness import protocol
+from fidwitness.encoders.weights import FID_FILE
+from tests.support import codes_of, pictures, program, save
+
+pytestmark = pytest.mark.usefixtures("shallow")
+
+
+@pytest.fixture
+def sides(monkeypatch):
+    monkeypatch.delenv("FIDWITNESS_ENCODER")
+    return save("real", pictures(4)), save("fake", pictures(4, seed=1))
+
+
+@pytest.fixture
+def published(stand_in, monkeypatch):
+    """Make the stand-in count as the published FID weights."""
+    monkeypatch.setattr(protocol, "FID_SHA256", hashlib.sha256(stand_in.read_bytes()).hexdigest())
+    return stand_in.read_bytes()
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Serve the given bytes on loopback as the weights, promising `length` of them."""
+    answer, requests = {}, []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_response(answer["status"])
+            self.send_header("Content-Length", answer["length"])
+            self.end_headers()
+            self.wfile.write(answer["data"])
+
+        def log_message(self, *arguments):
+            pass
+
+    def set_answer(data, length=None, status=200):
+        answer.update(data=data, length=length or len(data), status=status)
+        return requests
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        monkeypatch.setenv("FIDWITNESS_WEIGHTS_URL", f"http://127.0.0.1:{server.server_port}/w.pth")
+        yield set_answer
+        server.shutdown()
+
+
+def hub_files():
+    return [path.name for path in Path("torch").rglob("*") if path.is_file()]
+
+
+def test_the_weights_download_once_into_torchs_hub(cli, sides, published, serve):
+    requests = serve(published)
+    assert cli("fid", *sides).out.startswith("FID:  ")
+    result = cli("fid", *sides, "--json").json
+    assert result["fid"] == result["frechet_distance"] > 0
+    assert (hub_files(), len(requests)) == ([FID_FILE], 1)
+
+
+@pytest.mark.parametrize("fault", ["cut short", "altered", "missing"])
+def test_a_bad_download_is_refused_and_not_kept(cli, sides, published, serve, fault):
+    serve(
+        *{
+            "cut short": (published[:9999], len(published)),
+            "altered": (b"<html>Sign in</html>",),
+            "missing": (b"no", None, 404),
+        }[fault]
+    )
+    cli("fid", *sides).refused("w.pth", "--weights", "--encoder inception-imagenet")
+    assert hub_files() == []
+
+
+def test_other_weights_never_earn_the_name(cli, sides, stand_in):
+    assert cli("fid", *sides, "--weights", stand_in).out.startswith(
+        "Frechet distance (inception-fid):  "
+    )
+    assert cli("fid", *sides, "--weights", stand_in, "--json").json["fid"] is None
+    assert "FID" not in cli("compare", *sides, "--weights", stand_in).out
+
+
+def test_a_damaged_file_in_the_hub_is_named_and_left_alone(cli, sides):
+    path = Path("torch/hub/checkpoints", FID_FILE)
+    path.parent.mkdir(parents=True)
+    path.write_bytes(b"half")
+    cli("fid", *sides).refused(FID_FILE, "SHA-256", "Delete it")
+    assert path.read_bytes() == b"half"
+
+
+def test_only_compare_and_batch_go_on_without_the_fid_weights(cli, sides):
+    for command in ("compare", "batch"):
+        outcome = cli(command, *sides, "--json", "--no-report")
+        assert outcome.json["protocol"]["encoder"] == "inception-imagenet"
+        assert outcome.err.count("Going on with inception-imagenet") == 1
+    np.savez("peer.npz", mu=np.zeros(64), sigma=np.eye(64))
+    for arguments in (
+        ["fid", *sides],
+        ["gate", *sides, "--max-fid", 9],
+        ["stats", "real", "--out", "r.npz"],
+        ["compare", *sides, "--encoder", "inception-fid"],
+    ):
+        cli(*arguments).refused("--weights", "--encoder inception-imagenet")
+    cli("compare", "peer.npz", "fake").refused("--weights")
+
+
+def test_hugging_face_out_of_reach(sides, closed_port, tmp_path):
+    environment = os.environ | {
+        "HF_ENDPOINT": closed_port,
+        "HF_HOME": str(tmp_path / "hf"),
+        "HF_HUB_CACHE": str(tmp_path / "hf"),
+    }
+    outcome = program("compare", *sides, env=environment, timeout=60)
+    assert outcome.returncode == 2
+    assert "timm/inception_v3.tv_in1k" in outcome.stderr and "Traceback" not in outcome.stderr
+
+
+def test_both_of_torchs_file_formats_load(cli, sides, stand_in):
+    torch.save(
+        torch.load(stand_in, weights_only=True), "old.pth", _use_new_zipfile_serialization=False
+    )
+    assert np.array_equal(
+        *(codes_of(cli, "real", "--weights", path) for path in (stand_in, "old.pth"))
+    )
+
+
+class Payload:
+    def __reduce__(self):
+        return Path.touch, (Path("ran").absolute(),)
+
+
+def test_unusable_weights(cli, sides, stand_in, imagenet_weights):
+    Path("cut.pth").write_bytes(stand_in.read_bytes()[:100_000])
+    Path("code.pth").write_bytes(pickle.dumps(Payload(), protocol=2))
+    shutil.copy(imagenet_weights, "other.safetensors")
+    cli("fid", *sides, "--weights", "absent.pth").refused("absent.pth", "no such weights file")
+    cli("fid", *sides, "--weights", "cut.pth").refused("cut.pth", "damaged", "download it again")
+    cli("fid", *sides, "--weights", "code.pth").refused("code.pth")
+    cli("fid", *sides, "--weights", "other.safetensors").refused(
+        "other.safetensors", "do not fit", "--encoder"
+    )
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "tpu", "meta"])
+def test_no_such_device(cli, device):
+    cli("stats", save("real", pictures(2)), "--out", "r.npz", "--device", device).refused(
+        device, "--device cpu"
+    )
