@@ -39,7 +39,7 @@ def judge(draw, real, baseline, candidates, lost=None):
 
 
 def same(draw, labelled, count, **others):
-    """An unchanged generator. 1,000 reals keep 200 draws affordable; the level does not need more."""
+    """An unchanged generator. At most 1,000 reals keep 200 draws affordable."""
     real = draw.codeset(draw.take(min(count, 1000)), labelled)
     baseline = draw.codeset(draw.take(count))
     pool = draw.take(max(others.values()))  # candidates overlap each other, never the baseline

@@ -110,6 +110,8 @@ def gate(
     from fidwitness.report import folder, gallery, pages
     from fidwitness.report import gate as report
 
+    if out is not None:  # if this run cannot judge, CI must not publish the last one's pass
+        folder.withdraw(Path(out), report.FILES)
     rules = Rules(
         max_fid,
         max_bures,

@@ -59,7 +59,7 @@ def assert_same_codes(ours, theirs, tolerance=1e-5):
 
 
 def mixture(rng, count, shares=(1,) * 10, width=48):
-    """Return non-negative codes from overlapping classes, as an encoder's are, and their classes."""
+    """Return non-negative codes from overlapping classes, and their classes."""
     centres = np.random.default_rng(99).exponential(size=(16, width))
     classes = rng.choice(len(shares), count, p=np.array(shares) / sum(shares))
     codes = centres[classes] + rng.normal(scale=0.9, size=(count, width))

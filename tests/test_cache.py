@@ -30,7 +30,10 @@ def shards():
 
 def test_a_repeat_never_imports_torch(cli, samples):
     first = cli("compare", *samples, "--json").json
-    script = "import sys\nfrom fidwitness.cli.main import run\ntry: run()\nfinally: assert 'torch' not in sys.modules"
+    script = (
+        "import sys\nfrom fidwitness.cli.main import run\ntry: run()\nfinally: assert 'torch' "
+        "not in sys.modules"
+    )
     repeat = subprocess.run(
         [sys.executable, "-c", script, "compare", *samples, "--json"],
         capture_output=True,

@@ -186,10 +186,21 @@ def test_stylegan_labels_as_they_are_saved(cli, clean, encoding):
 
 @pytest.mark.parametrize(
     "array",
-    [IMAGES, IMAGES.transpose(0, 3, 1, 2), np.asfortranarray(IMAGES), IMAGES.astype(np.int64), IMAGES.astype(np.uint16) * 257,
-     IMAGES.astype(np.float32), IMAGES / 255, (IMAGES / 127.5 - 1).astype(np.float32), np.dstack([IMAGES.reshape(6, -1, 3), np.full((6, 1024, 1), 255, np.uint8)]).reshape(6, 32, 32, 4)],
+    [
+        IMAGES,
+        IMAGES.transpose(0, 3, 1, 2),
+        np.asfortranarray(IMAGES),
+        IMAGES.astype(np.int64),
+        IMAGES.astype(np.uint16) * 257,
+        IMAGES.astype(np.float32),
+        IMAGES / 255,
+        (IMAGES / 127.5 - 1).astype(np.float32),
+        np.dstack([IMAGES.reshape(6, -1, 3), np.full((6, 1024, 1), 255, np.uint8)]).reshape(
+            6, 32, 32, 4
+        ),
+    ],
     ids=["nhwc", "nchw", "fortran", "int64", "uint16", "0..255", "0..1", "-1..1", "rgba"],
-)  # fmt: skip
+)
 def test_arrays(cli, clean, array):
     np.save("a.npy", array)
     np.savez_compressed("a.npz", array, np.arange(6) % 3)

@@ -74,9 +74,19 @@ def test_resize_as_clean_fid(size):
 
 @pytest.mark.parametrize(
     ("side", "taps", "padding", "stride"),
-    [(73, (3, 3), (0, 0), 1), (35, (3, 3), (1, 1), 1), (35, (5, 5), (2, 2), 1), (17, (1, 7), (0, 3), 1), (17, (7, 1), (3, 0), 1),
-     (8, (1, 3), (0, 1), 1), (8, (3, 1), (1, 0), 1), (8, (3, 3), (1, 1), 1), (17, (1, 1), (0, 0), 1), (35, (3, 3), (0, 0), 2)],
-)  # fmt: skip
+    [
+        (73, (3, 3), (0, 0), 1),
+        (35, (3, 3), (1, 1), 1),
+        (35, (5, 5), (2, 2), 1),
+        (17, (1, 7), (0, 3), 1),
+        (17, (7, 1), (3, 0), 1),
+        (8, (1, 3), (0, 1), 1),
+        (8, (3, 1), (1, 0), 1),
+        (8, (3, 3), (1, 1), 1),
+        (17, (1, 1), (0, 0), 1),
+        (35, (3, 3), (0, 0), 2),
+    ],
+)
 def test_each_fast_convolution_matches_float64(side, taps, padding, stride):
     """This also guards the private oneDNN operators, on whichever torch is installed."""
     generator = torch.Generator().manual_seed(0)

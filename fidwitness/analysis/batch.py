@@ -97,7 +97,7 @@ def short_names(sources: list[str]) -> list[str]:
 
 
 def ranking(sources: list[str], names: list[str], estimates: list[Estimate]) -> list[Rank]:
-    """Rank by distance. A checkpoint ties with the best of its group if it is within noise of it."""
+    """Rank by distance. A checkpoint ties with its group's best if within noise of it."""
     order = sorted(range(len(sources)), key=lambda i: estimates[i].distance)
     places: dict[int, int] = {}
     leader = None
@@ -127,7 +127,7 @@ def _apart(better: Estimate, worse: Estimate) -> bool:
 def tracks(
     modes: Modes, real: CodeSet, names: list[str], counts: list[int], shares: np.ndarray
 ) -> list[Track]:
-    """Follow the modes of one partition. `shares` has a row per checkpoint and a column per mode."""
+    """Follow the first partition's modes. `shares` is (checkpoints, modes)."""
     found = [
         Track(
             mode.label,

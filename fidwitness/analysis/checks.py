@@ -120,7 +120,8 @@ def _size(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
         yield Check(
             "size-mismatch",
             f"The real images are {words[0]} and the fakes are {words[1]}. Resizing differently "
-            f"moves the distance; --crop {min(typical[0][0], typical[1][0]):.0f} crops and scales both alike.",
+            f"moves the distance; --crop {min(typical[0][0], typical[1][0]):.0f} crops and scales "
+            "both alike.",
         )
 
 
@@ -130,7 +131,8 @@ def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
         grey, coloured = sorted(sides, key=lambda role: -sides[role]["grey"].mean())
         yield Check(
             "colour-mismatch",
-            f"The {grey} images are grey and the {coloured} ones in colour. Convert both to one colour mode.",
+            f"The {grey} images are grey and the {coloured} ones in colour. Convert both to one "
+            "colour mode.",
         )
 
     spans = {
@@ -142,12 +144,11 @@ def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
     }
     narrow, wide = sorted(spans, key=lambda role: np.ptp(spans[role]))
     if np.ptp(spans[narrow]) < 0.6 * np.ptp(spans[wide]):
+        used = {role: f"{low:.0f} to {high:.0f}" for role, (low, high) in spans.items()}
         yield Check(
             "range-mismatch",
-            "The {} images use only pixel values {:.0f} to {:.0f}, and the {} ones {:.0f} to {:.0f}. ".format(
-                narrow, *spans[narrow], wide, *spans[wide]
-            )
-            + "They may have been rescaled twice; check how they are saved.",
+            f"The {narrow} images use only pixel values {used[narrow]}, and the {wide} ones "
+            f"{used[wide]}. They may have been rescaled twice; check how they are saved.",
         )
 
     # Red less blue changes sign, and keeps its size, when the two are swapped.
@@ -156,7 +157,8 @@ def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
     if clear and -3 < tints[0].mean() / tints[1].mean() < -1 / 3:
         yield Check(
             "channel-swap",
-            "Red and blue look swapped between the sides. OpenCV writes BGR; check how they are saved.",
+            "Red and blue look swapped between the sides. OpenCV writes BGR; check how they "
+            "are saved.",
         )
 
 
@@ -164,8 +166,10 @@ def _one_side(role: str, images: CodeSet) -> Iterator[Check]:
     if images.foreign_moments and images.count:
         yield Check(
             "adm-reference",
-            f"The {role} side is an ADM reference: the distance uses its whole-set moments, and all "
-            f"else its {images.count:,} images. Images were resized as {images.protocol.resize} does.",
+            f"The {role} side is an ADM reference: the distance uses its whole-set moments, "
+            "and all "
+            f"else its {images.count:,} images. Images were resized as "
+            f"{images.protocol.resize} does.",
         )
     elif images.foreign_moments:
         yield Check(
@@ -176,7 +180,8 @@ def _one_side(role: str, images: CodeSet) -> Iterator[Check]:
     if images.skipped:
         yield Check(
             "skipped",
-            f"Unreadable {role} images were left out: {len(images.skipped):,}, such as {images.skipped[0]}.",
+            f"Unreadable {role} images were left out: {len(images.skipped):,}, such as "
+            f"{images.skipped[0]}.",
             len(images.skipped),
         )
     for fact, (kind, what) in _HANDLED.items():

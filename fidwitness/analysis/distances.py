@@ -84,7 +84,7 @@ def at_infinity(real: CodeSet, fake: CodeSet, value: float, seed: int) -> float 
 
 
 def at_count(real: CodeSet, fake: CodeSet, count: int, seed: int, cache: Cache) -> Estimate:
-    """Return the distance of `count` random fakes, since it can be compared only at equal counts."""
+    """Return the distance of `count` random fakes, since only equal counts compare."""
 
     def compute() -> Estimate:
         codes = fake.need_codes("comparing checkpoints at equal counts")

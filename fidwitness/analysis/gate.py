@@ -140,8 +140,10 @@ def _distance(
     )
     limit = before.distance * (1 + tolerance) + noise
     message = (
-        f"At {count:,} images each the {real.protocol.distance_name} is {now.distance:.4g}, against the "
-        f"baseline's {before.distance:.4g}. The limit, with noise and a {100 * tolerance:g}% tolerance, is {limit:.4g}."
+        f"At {count:,} images each the {real.protocol.distance_name} is {now.distance:.4g}, "
+        "against the "
+        f"baseline's {before.distance:.4g}. The limit, with noise and a {100 * tolerance:g}% "
+        f"tolerance, is {limit:.4g}."
     )
     return Verdict("baseline-fid", now.distance <= limit, now.distance, limit, message)
 
@@ -185,8 +187,10 @@ def _lost_modes(
         taken |= old.members[:, index]
         mode = modes.modes[index]
         message = (
-            f"A mode{f' ({mode.label})' if mode.label else ''} fell from {before[index]:.1%} of the baseline to {now[index]:.1%} "
-            f"of the fakes; it is {mode.real_share:.1%} of the reals. That is a loss of {loss[index]:.0%}, and the limit is {MIN_LOSS:.0%}."
+            f"A mode{f' ({mode.label})' if mode.label else ''} fell from {before[index]:.1%} of "
+            f"the baseline to {now[index]:.1%} "
+            f"of the fakes; it is {mode.real_share:.1%} of the reals. That is a loss of "
+            f"{loss[index]:.0%}, and the limit is {MIN_LOSS:.0%}."
         )
         shown = {"real": [Shown("real", row) for row in mode.rows]}
         shown |= {
@@ -249,7 +253,10 @@ def _copies(real: CodeSet, fake: CodeSet, baseline: CodeSet, cache: Cache) -> Ve
     chance = hypergeom.sf(counts - 1, len(now) + len(before), counts + had, len(now)) > COPY_LEVEL
     allowed = chance | (counts / len(now) < 1.5 * had / len(before) + _MIN_COPY_RISE)
     limit, rows = int(np.flatnonzero(allowed)[-1]), np.flatnonzero(now >= 0)
-    message = f"{len(rows):,} of {len(now):,} fakes copy a real image, against {had:,} of the baseline's {len(before):,}. The limit is {limit:,}."
+    message = (
+        f"{len(rows):,} of {len(now):,} fakes copy a real image, against {had:,} of the "
+        f"baseline's {len(before):,}. The limit is {limit:,}."
+    )
     shown = {
         "real": [Shown("real", int(now[row])) for row in rows[:10]],
         "fake": [Shown("fake", int(row)) for row in rows[:10]],

@@ -1,5 +1,6 @@
 """Names for findings that no label of the user's explains."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -30,9 +31,19 @@ def add_names(result: Comparison, real: CodeSet, fake: CodeSet, loader: Loader) 
             continue
         label_at = dict(zip(rows, labels, strict=True))
         for i, part in shown.items():
-            if label := enriched(
-                [label_at[row] for row in part], [label_at[row] for row in background]
-            ):
+            # ImageNet's classes are fine, so a lorry's first guess varies more than its first three.
+            votes = Counter(
+                name
+                for row in part
+                for place, name in enumerate(label_at[row])
+                for _ in range(3 - place)
+            )
+            best = votes.most_common(1)[0][0]
+            marks = (
+                [best if best in label_at[row] else None for row in some]
+                for some in (part, background)
+            )
+            if label := enriched(*marks):
                 description = f"images like these (looks like {label})"
                 witnesses[i] = replace(
                     witnesses[i], label=label, label_source="imagenet", description=description

@@ -61,7 +61,8 @@ def _summarise(result: "Batch") -> None:
     for rank in result.ranking:
         value = f"{words.number(rank.frechet_distance):>8} ± {words.number(rank.standard_error):<5}"
         say(
-            f"{rank.rank:>3}{'=' if rank.tied else ' '} {words.visible(rank.name):<{width}} {value}  findings: {findings[rank.source]}"
+            f"{rank.rank:>3}{'=' if rank.tied else ' '} {words.visible(rank.name):<{width}} "
+            f"{value}  findings: {findings[rank.source]}"
         )
     events = [
         words.visible(

@@ -60,7 +60,8 @@ def _show(state: "CacheInfo", json: bool, pruned: bool = False) -> None:
     if pruned:
         say(f"Freed {decimal(state.freed_bytes)}.")
     say(
-        f"{state.path}: {decimal(state.bytes)} in {state.files:,} files, of at most {decimal(state.limit)}"
+        f"{state.path}: {decimal(state.bytes)} in {state.files:,} files, of at most "
+        f"{decimal(state.limit)}"
     )
     for kind, size in state.bytes_by_kind.items():
         say(f"  {kind:<12}{decimal(size):>10}")

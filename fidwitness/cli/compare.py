@@ -46,7 +46,9 @@ def _summarise(result: "Comparison") -> None:
     from fidwitness.report import words
 
     say(
-        f"{words.distance_name(result)} {words.headline(result)}     {words.floor(result)}".rstrip(),
+        (
+            f"{words.distance_name(result)} {words.headline(result)}     {words.floor(result)}"
+        ).rstrip(),
         bold=True,
     )
     say()
@@ -64,10 +66,15 @@ def _summarise(result: "Comparison") -> None:
     for name, (rank, w) in zip(names, words.numbered(result), strict=True):
         if rank == 1:
             say(
-                f"{words.SIDE_TITLES[w.side]:<{width}}{header if w.side == 'under' else ''}".rstrip(),
+                (
+                    f"{words.SIDE_TITLES[w.side]:<{width}}{header if w.side == 'under' else ''}"
+                ).rstrip(),
                 bold=True,
             )
-        shares = f"{words.percent(w.real_share):>7} {words.percent(w.fake_share):>7} {words.percent(w.frechet_share):>9}"
+        shares = (
+            f"{words.percent(w.real_share):>7} {words.percent(w.fake_share):>7} "
+            f"{words.percent(w.frechet_share):>9}"
+        )
         say(f"{name:<{width}}{shares} {words.p_value(w.p_value):>6}")
     if remarks := dict.fromkeys(
         words.whole_class(w, result) for w in result.findings if w.whole_class

@@ -81,7 +81,9 @@ def command(
         tolerance,
     )
     given = zip((*rules.LIMITS, "baseline", "tolerance"), values, strict=True)
-    chosen = rules.from_config(config) | {name: value for name, value in given if value is not None}
+    chosen: dict[str, Any] = rules.from_config(config) | {
+        name: value for name, value in given if value is not None
+    }
     result = api.gate(real, fake, out=None if no_report else out, **chosen, **options)
 
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):

@@ -45,25 +45,42 @@ def _option(kind: Any, text: str, *names: str, metavar: str | None = None) -> An
 
 # None means "not given": `Settings` then reads FIDWITNESS_<NAME>, and has the defaults.
 _SHARED = {
-    "encoder": _option(EncoderName, "inception-fid (default, the only one that gives FID), inception-imagenet, dinov2-large or dinov2-small.", metavar="NAME"),
+    "encoder": _option(
+        EncoderName,
+        "inception-fid (default, the only one that gives FID), inception-imagenet, dinov2-large "
+        "or dinov2-small.",
+        metavar="NAME",
+    ),
     "weights": _option(Path, "The encoder's weights, in place of a download.", metavar="FILE"),
-    "resize": _option(Resize, "Whose resizing to match: pytorch-fid (default), tensorflow or clean.", metavar="NAME"),
+    "resize": _option(
+        Resize,
+        "Whose resizing to match: pytorch-fid (default), tensorflow or clean.",
+        metavar="NAME",
+    ),
     "crop": _option(int, "First crop each image square and scale it to N pixels.", metavar="N"),
-    "precision": _option(Precision, "exact (default), or fast for 16-bit arithmetic.", metavar="NAME"),
-    "dims": _option(int, "Inception layer by its width: 64, 192, 768 or 2048 (default).", metavar="N"),
+    "precision": _option(
+        Precision, "exact (default), or fast for 16-bit arithmetic.", metavar="NAME"
+    ),
+    "dims": _option(
+        int, "Inception layer by its width: 64, 192, 768 or 2048 (default).", metavar="N"
+    ),
     "pixel_range": _option(PixelRange, "Of float arrays: 0..1, -1..1 or 0..255.", metavar="RANGE"),
-    "skip_unreadable": _option(bool, "Leave out images that cannot be read, and list them.", "--skip-unreadable"),
+    "skip_unreadable": _option(
+        bool, "Leave out images that cannot be read, and list them.", "--skip-unreadable"
+    ),
     "device": _option(str, "cpu, cuda, cuda:1 or mps. Default: the fastest here.", metavar="NAME"),
     "batch_size": _option(int, "Most images in the network at once.", metavar="N"),
     "num_workers": _option(int, "Threads that decode and encode.", metavar="N"),
     "cache_dir": CacheDir,
-    "cache_limit": _option(str, "Size at which old cache entries go. Default: 20GB.", metavar="SIZE"),
+    "cache_limit": _option(
+        str, "Size at which old cache entries go. Default: 20GB.", metavar="SIZE"
+    ),
     "seed": _option(int, "Seed of every random choice. Default: 0.", metavar="N"),
-}  # fmt: skip
+}
 
 
 def shared(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared options in place of its `**options`, and a terminal to report to."""
+    """Give a command the shared options in place of its `**options`, and an observer."""
 
     @wraps(command)
     def run(context: typer.Context, **arguments: Any) -> None:

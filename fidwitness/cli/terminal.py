@@ -71,7 +71,8 @@ def _log(description: str, total: int | None) -> Iterator[Callable[[int], None]]
         if total and count and (now := time.monotonic()) - logged > _LOG_EVERY:
             logged, rate = now, count / (now - started)
             say(
-                f"{description}: {count:,} of {total:,}, {rate:,.0f} images/s, {(total - count) / rate:,.0f} s left",
+                f"{description}: {count:,} of {total:,}, {rate:,.0f} images/s, "
+                f"{(total - count) / rate:,.0f} s left",
                 err=True,
             )
 

@@ -96,9 +96,18 @@ def fastest(
     wide = stride == (1, 1) and weight.shape[2:] != (1, 1) and weight.shape[1] >= 48
     if wide and bias is not None and weight.dtype == torch.float32:
         return Transformed(weight, bias, (shape[2], shape[3]), padding)
-    if weight.is_cpu and torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available():
-        return Packed(weight, bias, stride, padding, shape)  # x86 builds only
+    if weight.is_cpu and onednn_computes(weight.dtype):
+        return Packed(weight, bias, stride, padding, shape)
     return Direct(weight, bias, stride, padding)
+
+
+def onednn_computes(number_type: torch.dtype) -> bool:
+    """Whether this is an x86 build of torch, on a CPU where oneDNN takes `number_type`."""
+    if not (torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()):
+        return False
+    if number_type == torch.bfloat16:
+        return torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return number_type == torch.float32
 
 
 def _algorithm(length: int, taps: int, padding: int) -> Algorithm:

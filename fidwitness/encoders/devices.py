@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 
+from fidwitness.encoders.convolution import onednn_computes
 from fidwitness.errors import InputError, cause
 from fidwitness.maths.neighbours import Backend
 
@@ -41,7 +43,7 @@ def choose(name: str) -> torch.device:
 def fast_number_type(device: torch.device) -> str:
     """Return the 16-bit type that the device computes in faster than in float32."""
     if device.type == "cpu":
-        if torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        if onednn_computes(torch.bfloat16):
             return "bfloat16"
     elif device.type == "mps" or torch.cuda.get_device_capability(device) >= (7, 0):
         return "float16"
@@ -67,7 +69,7 @@ def exact_streams() -> Iterator[None]:
 
     The settings are global, and a training loop that calls us has its own.
     """
-    backends = torch.backends
+    backends: Any = torch.backends
     with ExitStack() as stack:
         if hasattr(backends, "fp32_precision"):  # torch 2.9 on, which forbids mixing the two ways
             for owner in (
@@ -75,7 +77,7 @@ def exact_streams() -> Iterator[None]:
                 backends.cuda.matmul,
                 backends.mkldnn.conv,
                 backends.mkldnn.matmul,
-            ):  # type: ignore[attr-defined]
+            ):
                 stack.callback(setattr, owner, "fp32_precision", owner.fp32_precision)
                 owner.fp32_precision = "ieee"
         else:

@@ -1,5 +1,7 @@
 """DINOv2's class token after the last LayerNorm, as FD-DINOv2 uses it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -39,9 +41,10 @@ class Dinov2:
         )
         name = "embeddings.position_embeddings"
         state = {**state, name: _positions(state[name].float())}
-        model, loading = Dinov2Model.from_pretrained(
+        loaded: Any = Dinov2Model.from_pretrained(
             None, config=config, state_dict=state, output_loading_info=True
         )
+        model, loading = loaded
         if loading["missing_keys"]:
             raise KeyError(loading["missing_keys"])
         self.model, self.number_type = model.to(device, number_type).eval(), number_type

@@ -13,13 +13,12 @@ from torch import Tensor
 from fidwitness.encoders import devices, networks, resize
 from fidwitness.encoders.replay import Replay
 from fidwitness.errors import InputError
-
 from fidwitness.protocol import Protocol
 
 # Above this many pixels an image is smaller as network input than as bytes, so the thread that
 # decoded it resizes it, and a batch of photographs takes no more memory than any other.
 LARGE = 600 * 600
-MAX_FAST_ERROR = 0.03
+MAX_FAST_ERROR, MIN_FAST_GAIN = 0.03, 1.1
 
 
 class Encoder:
@@ -103,7 +102,7 @@ class Encoder:
                 f"--precision fast: codes of these images would be off by {error:.1%}, and the "
                 f"limit is {MAX_FAST_ERROR:.0%}. Use --precision exact."
             )
-        if self.on_cpu and seconds[1] > seconds[0]:
+        if self.on_cpu and seconds[0] < MIN_FAST_GAIN * seconds[1]:
             raise InputError(
                 f"--precision fast: this CPU is no faster in {self.protocol.number_type}, so it "
                 "would gain nothing. Use --precision exact."
@@ -135,7 +134,7 @@ class Encoder:
                         "Free the device, or use --device cpu."
                     ) from error
             self.batch_size, self._replay = self.batch_size // 2, None
-            getattr(torch, self.device.type).empty_cache()
+            (torch.mps if self.device.type == "mps" else torch.cuda).empty_cache()
 
     def _launch(self, images: Tensor) -> Tensor:
         if self._replay is None and self.device.type == "cuda" and len(images) == self.batch_size:

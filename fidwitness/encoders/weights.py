@@ -78,13 +78,20 @@ def _fid_weights(notice: Callable[[str], None]) -> Weights:
 
 
 def _from_hub(repository: str, notice: Callable[[str], None]) -> Weights:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import (
+        get_hf_file_metadata,
+        hf_hub_download,
+        hf_hub_url,
+        try_to_load_from_cache,
+    )
 
     path = try_to_load_from_cache(repository, "model.safetensors")
     if not isinstance(path, str):
-        notice(f"Downloading {repository} from Hugging Face")
         try:
-            path = hf_hub_download(repository, "model.safetensors", etag_timeout=_PATIENCE)
+            # One quick question first: the download itself retries for half a minute.
+            get_hf_file_metadata(hf_hub_url(repository, "model.safetensors"), timeout=2 * _PATIENCE)
+            notice(f"Downloading {repository} from Hugging Face")
+            path = hf_hub_download(repository, "model.safetensors")
         except Exception as error:  # the types depend on the hub's HTTP library
             raise WeightsUnavailable(
                 f"{repository}: cannot download model.safetensors from Hugging Face "

@@ -44,7 +44,7 @@ def between(real: np.ndarray, fake: np.ndarray, tolerance: float = 3e-7) -> tupl
     """Return the under and over gaps of two sets of codes, solved within the span of their rows."""
     rows = np.vstack([real, fake]).astype(np.float64)
     if len(rows) < rows.shape[1]:
-        rows = np.linalg.qr(rows.T, mode="r").T
+        rows = np.asarray(np.linalg.qr(rows.T, mode="r")).T
     a, b = (part.T @ part / len(part) for part in (rows[: len(real)], rows[len(real) :]))
     under, over = both_sides(a, b, tolerance)
     return under.gap, over.gap
@@ -147,7 +147,7 @@ class _Search:
         return Slice(gap, self.direction, max(gap, float(np.sqrt(max(bound, 0)))))
 
     def _chord(self, left: float, right: float) -> tuple[float, float]:
-        """Return the most that the squared gap can be between two points, and where to look next."""
+        """Return the most that the squared gap can be between two points, and where to look."""
         slope = (self.ceilings[right] - self.ceilings[left]) / (right - left)
         offset = self.ceilings[left] - slope * left
         peak = np.sqrt(-offset / slope) if offset < 0 < slope else left
@@ -229,7 +229,8 @@ class _Search:
         def covers(first: int, last: int) -> bool:
             chord = np.interp(
                 points[first : last + 1],
-                *zip(*((points[i], ends[i]) for i in (first, last)), strict=True),
+                (points[first], points[last]),
+                (ends[first], ends[last]),
             )
             return bool((chord < needed[first : last + 1]).all())
 

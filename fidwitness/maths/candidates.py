@@ -113,7 +113,7 @@ def tails(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 def _shares(count: int, columns: int) -> np.ndarray:
     """Return shares that halve from the largest down to about a dozen images."""
-    steps = int(np.clip(np.log2(MAX_SHARE * count / 12) + 1, 1, 7))
+    steps = int(np.clip(np.log2(MAX_SHARE * max(count, 1) / 12) + 1, 1, 7))
     return np.tile(MAX_SHARE * 0.5 ** np.arange(steps)[:, None], columns)
 
 

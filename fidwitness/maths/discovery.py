@@ -11,13 +11,14 @@ import numpy as np
 
 from fidwitness.maths import candidates, permutation, witnesses
 from fidwitness.maths.candidates import FOLDS, MAX_SHARE, Family, Pool
-from fidwitness.maths.partitions import discriminant
+from fidwitness.maths.partitions import Partition, cell_means, discriminant
 
 LEVEL = 0.05
 # The least effect of a finding, on held-out images.
 MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005
 MAX_PER_SIDE = 4
 SIDES = ("under", "over")
+_RELATED, _CLEAR = 0.33, 4.5  # a cosine, and the evidence that each part of a split needs
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ def discover(pool: Pool, chances: np.ndarray | None, rng: np.random.Generator) -
         pick = scan.best(remaining, open_sides) if open_sides else None
         if pick is None or pick.p_value > LEVEL:
             break
+        pick = _one_kind(pool, pick, remaining, white)
         defect = _measure(pool, pick, remaining, white)
         if not any(_repeats(pool, defect, earlier) for earlier in found):
             if defect.significant:
@@ -155,6 +157,29 @@ class _Scan:
 
 def _towards(side: str, evidence: np.ndarray) -> np.ndarray:
     return evidence if side == "under" else -evidence
+
+
+def _one_kind(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) -> _Pick:
+    """If a group is two unrelated kinds, each a defect, keep the larger; the other comes next."""
+    heavy, rows = pool.heavy(pick.side), pool.distinct & remaining
+    points = (pool.points[pick.members] - pool.points[~heavy].mean(axis=0)) @ white
+    own = points[(heavy & rows)[pick.members]]
+    if pick.seed_class is not None or len(own) < 30:
+        return pick
+    centred = own - own.mean(axis=0)
+    first = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
+    for _ in range(5):  # two-means
+        means = cell_means(own, first.astype(int), 2)[0]
+        halves = Partition(means.T, -0.5 * np.sum(means**2, axis=1))
+        first = halves.cells(own) == 1
+    parts = np.zeros((len(heavy), 2), dtype=bool)
+    parts[pick.members] = halves.cells(points)[:, None] == [0, 1]
+    strength = permutation.group_evidence(parts[rows], ~heavy[rows])
+    # Kinds of one thing lie in much the same direction from the other side's images.
+    related = means[0] @ means[1] > _RELATED * np.prod(np.linalg.norm(means, axis=1))
+    if related or strength.min() < _CLEAR:
+        return pick
+    return _one_kind(pool, replace(pick, members=parts[:, strength.argmax()]), remaining, white)
 
 
 def _measure(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) -> Defect:

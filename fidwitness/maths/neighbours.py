@@ -114,8 +114,8 @@ def _kernel_sum(first: _Rows, second: _Rows, rows: slice, columns: slice, square
     """Return the sum of (x·y / d + 1)³ - 1, recovering x·y from the distances."""
     put, scale = first.backend.put, 0.5 / first.rows.shape[1]
     t = squares * -scale
-    t += put(np.float32(first.lengths[rows, None] * scale))
-    t += put(np.float32(second.lengths[columns] * scale))
+    t += put((first.lengths[rows, None] * scale).astype(np.float32))
+    t += put((second.lengths[columns] * scale).astype(np.float32))
     terms = t + 3
     terms *= t
     terms += 3

@@ -26,7 +26,7 @@ class Floor:
 def floor(
     codes: np.ndarray, rows: np.ndarray, real_count: int, fake_count: int, rng: np.random.Generator
 ) -> Floor:
-    """Estimate from the distinct `rows` of the real `codes`, of which there are `MIN_REALS` or more."""
+    """Estimate from the distinct `rows` of the real `codes`, at least `MIN_REALS` of them."""
     width, (fewer, more) = codes.shape[1], sorted((real_count, fake_count))
     ratio = more / fewer
     small = max(2, int(min(fewer, len(rows) / (1 + min(ratio, 4)), _LARGEST)))
@@ -92,5 +92,5 @@ def _distance_and_error(real: np.ndarray, fake: np.ndarray) -> tuple[float, floa
 
 
 def _size(first: float, second: float) -> float:
-    """Return the equal sizes with about the floor of these two: a little below their harmonic mean."""
+    """Return the equal sizes with about the same floor: a little below the harmonic mean."""
     return ((first**-1.3 + second**-1.3) / 2) ** (-1 / 1.3)

@@ -7,7 +7,6 @@ from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import ImageFile
 
 from fidwitness.pipeline.workers import chunks, cores, ordered_map
 from fidwitness.sources.decode import Decoded, decode
@@ -76,15 +75,10 @@ def encode(
             return Encoded([], np.empty((0, 0)), np.empty(0, FACTS), failures)
         return Encoded(rows, network.codes(staged), np.concatenate(facts), failures)
 
-    # A training script may have told Pillow to fill truncated files with grey.
-    lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
     tasks = chunks(chain([first], items), network.batch_size)
     threads = threads or network.threads(cores(), job.decode(*first).size)
-    try:
-        with network.running(), closing(ordered_map(work, tasks, threads)) as results:
-            yield from results
-    finally:
-        ImageFile.LOAD_TRUNCATED_IMAGES = lenient
+    with network.running(), closing(ordered_map(work, tasks, threads)) as results:
+        yield from results
 
 
 def find_unreadable(job: Job) -> dict[int, str]:

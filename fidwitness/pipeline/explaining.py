@@ -59,8 +59,8 @@ def heat_maps(
     return loader.cache.recall("maps", (loader.protocol, mark), np.ndarray, compute)
 
 
-def imagenet_labels(loader: Loader, images: CodeSet, rows: Sequence[int]) -> list[str] | None:
-    """Return the ImageNet class that each image looks most like, or None if that cannot be had."""
+def imagenet_labels(loader: Loader, images: CodeSet, rows: Sequence[int]) -> list[list[str]] | None:
+    """Return each image's three likeliest ImageNet classes, or None if they cannot be had."""
     if (
         loader.protocol.encoder == _NAMER
         and (last := classifier(loader))
@@ -72,7 +72,7 @@ def imagenet_labels(loader: Loader, images: CodeSet, rows: Sequence[int]) -> lis
     key = (loader.protocol.crop, images.digests[rows].tobytes())
     try:
         return loader.cache.recall(
-            "labels", key, list[str], partial(_label_anew, loader, pictures, rows)
+            "labels", key, list[list[str]], partial(_label_anew, loader, pictures, rows)
         )
     except WeightsUnavailable:
         loader.observer.notice(
@@ -81,7 +81,7 @@ def imagenet_labels(loader: Loader, images: CodeSet, rows: Sequence[int]) -> lis
         return None
 
 
-def _label_anew(loader: Loader, pictures: Originals, rows: Sequence[int]) -> list[str]:
+def _label_anew(loader: Loader, pictures: Originals, rows: Sequence[int]) -> list[list[str]]:
     from fidwitness.encoders.encoder import Encoder
 
     weights = weight_files.find(_NAMER, None, loader.observer.notice)
@@ -109,7 +109,6 @@ def _classifier(
     return found
 
 
-def _top_classes(last: Classifier, codes: np.ndarray) -> list[str]:
-    return [
-        last.imagenet_classes[best] for best in (codes @ last.weight.T + last.bias).argmax(axis=1)
-    ]
+def _top_classes(last: Classifier, codes: np.ndarray) -> list[list[str]]:
+    ranked = np.argsort(-(codes @ last.weight.T + last.bias)[:, :1000], axis=1)[:, :3]
+    return [[last.imagenet_classes[number] for number in row] for row in ranked]

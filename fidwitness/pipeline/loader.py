@@ -121,7 +121,8 @@ class Loader:
         if source.images and not usable:
             if source.moments_width:
                 self.observer.notice(
-                    f"{source.name}: its stored moments are exact inception-fid's, so only its images are used."
+                    f"{source.name}: its stored moments are exact inception-fid's, so only its "
+                    "images are used."
                 )
             return self._from_images(source, source.images, doomed)
         assert source.path is not None
@@ -151,7 +152,7 @@ class Loader:
         twin = first_equal(digests)
         original = twin == np.arange(len(twin))
         job = Job(images, np.flatnonzero(original & ~done).tolist(), digests, self.protocol.crop)
-        copies = np.flatnonzero(~original & ~done)
+        copies = np.flatnonzero(~original & ~done).tolist()
         if job.rows and not doomed and not (strict and failures):
             with (
                 self.observer.task(f"Encoding {source.name}", len(job.rows)) as advance,
@@ -207,7 +208,7 @@ class Loader:
                         self.store.add(job.digests[chunk.rows], chunk.codes, chunk.facts)
                     yield chunk
         finally:
-            self.store.save()
+            self.store.close_shard()
 
     def _check_fast(self, job: Job) -> None:
         rows = job.rows[:: max(1, len(job.rows) // 8)][:8]

@@ -81,7 +81,7 @@ def pack(pictures: Pictures, count: int) -> dict[str, np.ndarray]:
 
 
 def compressed(image: Image.Image) -> tuple[str, bytes]:
-    """Return a format and the image in it. Small images stay lossless, as they are shown enlarged."""
+    """Return a format and the image in it. Small ones stay lossless, to be shown enlarged."""
     kind = "png" if max(image.size) <= 64 else "jpeg"
     image.save(buffer := io.BytesIO(), kind, quality=88)
     return kind, buffer.getvalue()

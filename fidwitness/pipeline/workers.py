@@ -27,7 +27,7 @@ def cores() -> int:
 
 
 def within_quota() -> AbstractContextManager:
-    """Keep matrix work to `cores`. BLAS sees the host's cores, and a container then throttles it."""
+    """Keep matrix work to `cores`. BLAS sees all the host's, and a container throttles it."""
     if not sys.platform.startswith("linux") or (os.cpu_count() or 1) <= 2:
         return nullcontext()
     import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be set

@@ -35,6 +35,13 @@ def write(folder: Path, contents: Mapping[str, str | bytes]) -> None:
         _put(folder / _LIST, "\n".join(sorted(contents)))
 
 
+def withdraw(folder: Path, names: Iterable[str]) -> None:
+    """Remove these files, where an earlier report wrote them."""
+    with writing(folder):
+        for name in _listed(folder).intersection(names):
+            (folder / name).unlink(missing_ok=True)
+
+
 def holds(folder: Path, name: str, text: str) -> bool:
     """Whether a whole report is in `folder`, and its file `name` has this text."""
     with writing(folder):

@@ -63,7 +63,7 @@ def collect(
     wanted = [image for _, image in on_sheets]
     wanted += [image for row in extremes(result).values() for image in row]
     wanted += [image for check in result.checks for pair in check.shown for image in pair]
-    heat = {}
+    heat: dict[tuple[int, Shown], np.ndarray] = {}
     for side, images in sides.items():
         if loader and (pairs := [(i, image) for i, image in on_sheets if image.side == side]):
             directions = np.array([result.witnesses[i].direction for i, _ in pairs])
@@ -75,7 +75,7 @@ def collect(
 
 
 def thumbnails(wanted: Iterable[Shown], sides: Mapping[str, CodeSet]) -> dict[Shown, Image.Image]:
-    found, wanted = {}, set(wanted)
+    found, wanted = dict[Shown, Image.Image](), set(wanted)
     for side, images in sides.items():
         if images.pictures and (rows := [image.row for image in wanted if image.side == side]):
             found |= {

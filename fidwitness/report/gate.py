@@ -84,7 +84,8 @@ def markdown(result: Gate) -> str:
         "| Result | Rule | Value | Limit | Detail |",
         "|---|---|---|---|---|",
         *(
-            f"| {'pass' if v.passed else '**FAIL**'} | {v.rule} | {v.value:.4g} | {v.limit:.4g} | {_text(explanation(v))} |"
+            f"| {'pass' if v.passed else '**FAIL**'} | {v.rule} | {v.value:.4g} | {v.limit:.4g} | "
+            f"{_text(explanation(v))} |"
             for v in result.rules
         ),
         "",

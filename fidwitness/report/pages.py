@@ -56,7 +56,10 @@ def render(template: str, **context: Any) -> str:
 def framed(page: Callable[[Any, Any], str], pictures: Any, result: Any) -> str:
     """Return a page for a notebook, in a frame that keeps the two styles apart."""
     style = "width:100%;height:720px;border:0"
-    return f'<iframe sandbox="allow-same-origin" style="{style}" srcdoc="{html.escape(page(result, pictures))}"></iframe>'
+    return (
+        f'<iframe sandbox="allow-same-origin" style="{style}" '
+        f'srcdoc="{html.escape(page(result, pictures))}"></iframe>'
+    )
 
 
 @cache

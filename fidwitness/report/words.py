@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fidwitness.analysis.results import Comparison, Distance, Witness
+from fidwitness.analysis.results import Comparison, Record, Witness
 from fidwitness.maths import discovery
 
 SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
@@ -35,7 +35,7 @@ def p_value(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
 
 
-def distance_name(result: Distance) -> str:
+def distance_name(result: Record) -> str:
     name = result.protocol.distance_name
     return name if result.protocol.is_fid else f"{name} ({result.protocol.encoder})"
 
@@ -71,7 +71,10 @@ def standing(witness: Witness) -> str:
 def size(witness: Witness) -> str:
     if witness.real_share is None:
         return ""
-    return f"{percent(witness.real_share)} of real images look like this, and {percent(witness.fake_share)} of fakes"
+    return (
+        f"{percent(witness.real_share)} of real images look like this, and "
+        f"{percent(witness.fake_share)} of fakes"
+    )
 
 
 def whole_class(witness: Witness, result: Comparison) -> str:
@@ -79,7 +82,10 @@ def whole_class(witness: Witness, result: Comparison) -> str:
     row = next((row for row in result.classes if row.label == witness.label), None)
     if row is None or not witness.significant:
         return ""
-    shares = f"about {percent(row.estimated_fake_share)} of fakes, against {percent(row.real_share)} of reals"
+    shares = (
+        f"about {percent(row.estimated_fake_share)} of fakes, against {percent(row.real_share)} "
+        "of reals"
+    )
     if witness.whole_class:
         return f"The class {row.label} itself is too {row.verdict}: {shares}."
     return (
@@ -101,19 +107,81 @@ def context(result: Comparison) -> list[tuple[str, str, str]]:
         result.bures_noise_floor,
     )
     rows = [
-        ("Standard error", result.standard_error, "", f"Fresh samples of these sizes would move the {name} by about this much."),
-        ("Noise floor", result.noise_floor, "", "What a perfect generator would score at these counts."),
-        (f"{name} at infinity", result.frechet_infinity, "", "The value that unlimited fakes would give, against these reals."),
-        ("Max-sliced Bures, under", bures.under, chance and f"real against real: {number(chance)}", "The widest gap along one direction where the fakes have too little. Lower is better."),
-        ("Max-sliced Bures, over", bures.over, chance and f"real against real: {number(chance)}", "The same where they have too much."),
-        ("KID", result.kid, "", "A distance with no floor: a perfect generator scores about 0 at any count."),
-        ("Precision", result.precision, "", "The share of fakes that lie among the reals. Low means poor quality."),
-        ("Recall", result.recall, "", "The share of reals that lie among the fakes. Low means poor variety."),
-        ("Density", result.density, "", "Like precision, but less swayed by outliers. A perfect generator scores about 1."),
-        ("Coverage", result.coverage, "", "The share of reals with a fake close by. It rises with the number of fakes."),
-        ("Inception Score", result.inception_score, f"± {number(result.inception_score_std)}", "How sure and how varied the classifier's labels are. Higher is better; it ignores the reals."),
-        ("Median realism", result.realism.median, f"held-out reals: {number(result.realism.held_out_real_median)}", "Above 1 a fake lies among the reals. It means little unless it is well below the held-out reals'."),
-    ]  # fmt: skip
+        (
+            "Standard error",
+            result.standard_error,
+            "",
+            f"Fresh samples of these sizes would move the {name} by about this much.",
+        ),
+        (
+            "Noise floor",
+            result.noise_floor,
+            "",
+            "What a perfect generator would score at these counts.",
+        ),
+        (
+            f"{name} at infinity",
+            result.frechet_infinity,
+            "",
+            "The value that unlimited fakes would give, against these reals.",
+        ),
+        (
+            "Max-sliced Bures, under",
+            bures.under,
+            chance and f"real against real: {number(chance)}",
+            "The widest gap along one direction where the fakes have too little. Lower is better.",
+        ),
+        (
+            "Max-sliced Bures, over",
+            bures.over,
+            chance and f"real against real: {number(chance)}",
+            "The same where they have too much.",
+        ),
+        (
+            "KID",
+            result.kid,
+            "",
+            "A distance with no floor: a perfect generator scores about 0 at any count.",
+        ),
+        (
+            "Precision",
+            result.precision,
+            "",
+            "The share of fakes that lie among the reals. Low means poor quality.",
+        ),
+        (
+            "Recall",
+            result.recall,
+            "",
+            "The share of reals that lie among the fakes. Low means poor variety.",
+        ),
+        (
+            "Density",
+            result.density,
+            "",
+            "Like precision, but less swayed by outliers. A perfect generator scores about 1.",
+        ),
+        (
+            "Coverage",
+            result.coverage,
+            "",
+            "The share of reals with a fake close by. It rises with the number of fakes.",
+        ),
+        (
+            "Inception Score",
+            result.inception_score,
+            f"± {number(result.inception_score_std)}",
+            "How sure and how varied the classifier's labels are. Higher is better; it ignores "
+            "the reals.",
+        ),
+        (
+            "Median realism",
+            result.realism.median,
+            f"held-out reals: {number(result.realism.held_out_real_median)}",
+            "Above 1 a fake lies among the reals. It means little unless it is well below the "
+            "held-out reals'.",
+        ),
+    ]
     return [
         (title, number(value) + (f" ({extra})" if extra else ""), reading)
         for title, value, extra, reading in rows

@@ -122,7 +122,7 @@ def row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str 
 def from_npz(path: Path, names: list[str]) -> tuple[stacks.Stack, list[Any] | None]:
     """Return the images or codes of an .npz file with members `names`, and their labels."""
     label_names = [name for name in ("arr_1", "labels", "label", "y") if name in names]
-    known = [name for name in ("arr_0", "images", "samples", "x") if name in names]
+    known: list[str] = [name for name in ("arr_0", "images", "samples", "x") if name in names]
     choices = known[:1] or [name for name in names if name not in label_names]
     if len(choices) != 1:
         raise InputError(

@@ -2,10 +2,12 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from fidwitness.errors import cause
 from fidwitness.sources.source import MAX_PIXELS, Unreadable
@@ -29,6 +31,16 @@ class Decoded:
     transparent: bool = False
     rotated: bool = False
     animated: bool = False
+
+
+@contextmanager
+def strictly() -> Iterator[None]:
+    """Refuse truncated files, even if a training script has told Pillow to fill them with grey."""
+    lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
+    try:
+        yield
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = lenient
 
 
 def decode(data: bytes | np.ndarray, crop: int | None = None) -> Decoded:

@@ -8,6 +8,8 @@ from fidwitness.sources.decode import Decoded
 
 _GRID = 16  # cosine frequencies per axis in a signature
 
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
 FACTS = np.dtype(
     [
         ("format", "S4"),
@@ -42,7 +44,7 @@ def describe(images: list[Decoded]) -> np.ndarray:
     facts["low"], facts["high"] = planes.min(axis=(2, 3)), planes.max(axis=(2, 3))
     facts["mean"] = planes.mean(axis=(2, 3))
     facts["grey"] = (planes == planes[:, :1]).all(axis=(1, 2, 3))
-    brightness = np.einsum("nchw,c->nhw", planes, np.float32([0.299, 0.587, 0.114]))
+    brightness = np.einsum("nchw,c->nhw", planes, _LUMA)
     terms = _cosines(planes.shape[2]) @ brightness @ _cosines(planes.shape[3]).T
     # The margin keeps rounding from setting the bits of a flat or symmetric image.
     facts["signature"] = np.packbits(terms.reshape(len(images), -1) > 1e-3, axis=1)

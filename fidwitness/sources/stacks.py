@@ -77,7 +77,7 @@ def spooled(name: str, batches: Iterable[Any]) -> tuple[Stack, list[Any] | None]
     An iterable can be walked only once, but the sheets need a few of its images afterwards.
     """
     file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the stack
-    first, single, count, labels = None, False, 0, []
+    first, single, count, labels = None, False, 0, list[Any]()
     for batch in batches:
         if isinstance(batch, tuple | list):
             batch, *rest = batch

@@ -55,12 +55,16 @@ class CodeStore:
         self._parts.append({"digests": digests, "codes": codes, "facts": facts})
         self._unsaved = True
         if sum(len(part["codes"]) for part in self._parts) >= _SHARD_ROWS:
-            self.save()
-            self._start_shard()
+            self.close_shard()
         elif time.monotonic() - self._saved_at > _SAVE_EVERY:
-            self.save()
+            self._save()
 
-    def save(self) -> None:
+    def close_shard(self) -> None:
+        """Save, and begin a new file, so that each source's codes can be evicted on their own."""
+        self._save()
+        self._start_shard()
+
+    def _save(self) -> None:
         """Write the open shard again under the same name, so that a run leaves few files."""
         if self._unsaved:
             arrays = {

@@ -1,0 +1,63 @@
+"""The matrix jobs that `benchmarks.speed` times. Usage: python -m benchmarks.matrices JOB A B"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from fidwitness.maths import bures as solver
+from fidwitness.maths import neighbours as search
+from fidwitness.maths.moments import moments_of
+
+
+def write(table, work):
+    codes = np.load(table)["codes"].astype(np.float32)
+    for side, part in (("real", codes[:10_000]), ("fake", codes[10_000:20_000])):
+        moments = moments_of(part)
+        np.save(Path(work, f"{side}-codes.npy"), part)
+        np.savez(Path(work, f"{side}-moments.npz"), mu=moments.mean, sigma=moments.covariance)
+    for step in range(3):
+        np.save(Path(work, f"step-{step}.npy"), codes[10_000 + 2000 * step :][:2000])
+
+
+def prdc(real, fake):
+    from prdc import compute_prdc
+
+    print("density: ", compute_prdc(np.load(real), np.load(fake), 5)["density"])
+
+
+def neighbours(real, fake):
+    """Precision, recall, density, coverage and realism; KID comes from the same pass."""
+    real, fake = np.load(real), np.load(fake)
+    print("density: ", search.across(real, fake, search.within(real), search.within(fake)).density)
+
+
+def bures(real, fake):
+    """Both sides against the paper's search: a bounded line search on γ, a dense eigh per step."""
+    from scipy.linalg import eigh
+    from scipy.optimize import minimize_scalar
+
+    def paper(a, b):
+        def loss(gamma):
+            w = eigh(gamma * a - b, subset_by_index=[len(a) - 1] * 2)[1][:, 0]
+            return np.sqrt(w @ b @ w) - np.sqrt(w @ a @ w)
+
+        return -minimize_scalar(loss, bounds=(0, 1), options={"xatol": 1e-4}).fun
+
+    a, b = (moments_of(np.load(path)).second() for path in (real, fake))
+    print(
+        "\n### Both max-sliced Bures sides, 2048 wide\n\n| Search | Seconds | Under | Over "
+        "|\n|---|---|---|---|"
+    )
+    for name, solve in (
+        ("the paper's", paper),
+        ("fidwitness", lambda a, b: solver.one_sided(a, b).gap),
+    ):
+        start = time.perf_counter()
+        under, over = solve(a, b), solve(b, a)
+        print(f"| {name} | {time.perf_counter() - start:.2f} | {under:.7f} | {over:.7f} |")
+
+
+if __name__ == "__main__":
+    {job.__name__: job for job in (write, prdc, neighbours, bures)}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,190 @@
+"""The demo finds its planted faults, and the pages work in a browser."""
+
+import csv
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fidwitness.pipeline import explaining
+from fidwitness.pipeline.run import start
+from tests.support import mixture, pictures, program, save, save_codes
+
+OUT = Path("fidwitness-report")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
+def opened(browser, path, **options):
+    """Return the page, once it has loaded every image with no request and no complaint."""
+    page, trouble = browser.new_page(**options), []
+    page.on(
+        "request", lambda request: request.is_navigation_request() or trouble.append(request.url)
+    )
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.goto(path.absolute().as_uri())
+    assert page.evaluate(
+        "[...document.images].every(image => image.complete && image.naturalWidth)"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert trouble == []
+    return page
+
+
+def test_the_demo_finds_its_planted_faults(cli, samples):
+    outcome = cli("compare", *samples)
+    result = json.loads((OUT / "result.json").read_text())
+
+    missing, blurred = result["witnesses"]
+    assert (missing["side"], missing["label"], missing["significant"], missing["whole_class"]) == (
+        "under",
+        "bag",
+        True,
+        True,
+    )
+    assert all(name.startswith("bag/") for name in missing["real_images"])
+    assert (blurred["side"], blurred["significant"]) == ("over", True)
+    assert all(name >= "185.png" for name in blurred["fake_images"])
+    assert blurred["fake_share"] == pytest.approx(35 / 220, abs=0.03)
+    assert [check["kind"] for check in result["checks"]] == ["few-images"]
+    assert result["fid"] is None and result["noise_floor"] < result["frechet_distance"]
+    assert "mostly bag" in outcome.out and str(OUT / "index.html") in outcome.out
+    assert Image.open(OUT / missing["sheet"]).width > 1000
+    with open(OUT / "images.csv", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 440
+    assert (
+        max(rows[220:], key=lambda row: float(row["over_1"]))["image"] == blurred["fake_images"][0]
+    )
+
+
+def test_the_page_works_alone_on_a_phone_and_in_the_dark(cli, samples, browser):
+    cli("compare", *samples)
+    mailed = Path(shutil.copy(OUT / "index.html", "mailed.html"))
+    backgrounds = set()
+    for scheme, width in (("light", 1280), ("dark", 360)):
+        page = opened(
+            browser, mailed, color_scheme=scheme, viewport={"width": width, "height": 800}
+        )
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        assert (
+            page.locator("img.heat").count() == 40
+            and not page.locator("img.heat").first.is_visible()
+        )
+        page.check("#heat")
+        assert page.locator("img.heat").first.is_visible()
+    assert len(backgrounds) == 2
+
+
+def test_names_stay_text(cli, shallow, browser):
+    names = [
+        '<b>"><img src=x onerror=alert(1)>.png',
+        "=1+1.png",
+        "{{7}} 猫 &amp; [red].png",
+        "a\x1b[31m\n.png",
+    ]
+    real = save("<i>real", dict(zip(names, pictures(4), strict=True)))
+    assert cli("compare", real, save("fake", pictures(4, seed=1))).code == 0
+    text = opened(browser, OUT / "index.html").inner_text("body")
+    assert all(name in text for name in ["<i>real", *names[:3], "a\\x1b[31m\\n.png"])
+    assert "'=1+1.png" in (OUT / "images.csv").read_text()
+
+
+def test_the_batch_page_links_to_each_checkpoint(cli, browser):
+    rng = np.random.default_rng(0)
+    sources = [save_codes(name, mixture(rng, 100)[0]) for name in ("real", "<b>#1", "<b>%2")]
+    cli("batch", *sources)
+    page = opened(browser, OUT / "index.html", viewport={"width": 360, "height": 800})
+    page.click("table >> text=<b>#1.npy")
+    assert "<b>#1.npy (100 images)" in page.inner_text("body")
+
+
+def test_a_heat_map_averages_to_its_witness_score(samples):
+    direction = np.random.default_rng(0).normal(size=(2, 2048))
+    with start(*samples) as run:
+        source = run.open(samples[1], "fake")
+        loader = run.loader([source])
+        images = loader.load(source)
+        maps = explaining.heat_maps(loader, images, [7, 3], direction)
+    codes = images.codes[[7, 3]]
+    assert maps.shape == (2, 8, 8) and maps.std() > 0.1
+    assert maps.mean(axis=(1, 2)) == pytest.approx(
+        (codes * direction).sum(1) / np.linalg.norm(codes, axis=1), abs=1e-4
+    )
+
+
+def test_without_labels_a_finding_looks_like_something(cli, samples, stand_in):
+    """The run's encoder cannot name classes, so inception-imagenet is asked about the few shown."""
+    shoes, trousers = (
+        sorted((samples[0] / kind).iterdir())[:24] for kind in ("sneaker", "trouser")
+    )
+    others = [
+        path
+        for kind in ("dress", "pullover")
+        for path in sorted((samples[0] / kind).iterdir())[:32]
+    ]
+    for side, paths in (
+        ("real", shoes + others[::2] + trousers[::2]),
+        ("fake", others[1::2] + trousers[1::2]),
+    ):
+        save(side, [Image.open(path) for path in paths])
+    options = ["--encoder", "inception-fid", "--weights", stand_in, "--dims", 192]
+    finding = cli("compare", "real", "fake", "--json", "--no-report", *options).json["witnesses"][0]
+    assert finding["significant"] and sum(name < "0024" for name in finding["real_images"]) >= 8
+    assert (
+        finding["label_source"] == "imagenet"
+        and f"looks like {finding['label']}" in finding["description"]
+    )
+
+
+def test_other_files_survive_and_stale_sheets_go(cli):
+    rng = np.random.default_rng(0)
+    real, good, bad = (
+        save_codes(name, mixture(rng, 400, shares)[0])
+        for name, shares in (("a", (1,) * 6), ("b", (1,) * 6), ("c", (0, 0, 1, 1, 1, 1)))
+    )
+    mine = [OUT / "notes.txt", OUT / "sheets/under-9.png"]
+    mine[1].parent.mkdir(parents=True)
+    for path in mine:
+        path.write_text("mine")
+    cli("compare", real, bad)
+    assert (OUT / "sheets/under-2.png").exists()
+
+    outcome = cli("compare", real, good)
+
+    assert "No finding" in outcome.out and outcome.out.count("within noise") == 2
+    assert not (OUT / "sheets/under-2.png").exists()
+    assert all(path.read_text() == "mine" for path in mine)
+    Path("index.html").write_text("my site")
+    cli("compare", real, good, "--out", ".").refused("index.html", "--out")
+    cli("compare", real, good, "--out", "index.html/report").refused("index.html/report")
+    assert Path("index.html").read_text() == "my site"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_plain_output_on_any_code_page(encoding):
+    rng = np.random.default_rng(0)
+    codes, classes = mixture(rng, 200, (1, 1))
+    np.savez("real.npz", codes, np.array(["猫", "b"])[classes])
+    environment = os.environ | {"PYTHONIOENCODING": encoding, "NO_COLOR": "1"}
+    outcome = program(
+        "compare",
+        "real.npz",
+        save_codes("fake", mixture(rng, 200, (0, 1))[0]),
+        env=environment,
+        errors="replace",
+    )
+    assert outcome.returncode == 0 and "Too rare" in outcome.stdout and "\x1b" not in outcome.stdout
