@@ -149,13 +149,16 @@ def _with_pairs(
         witnesses=found.witnesses,
         classes=_class_rows(found.classes, real, fake, near),
         least_covered=[real.names[row] for row in top(remoteness)],
-        checks=[
-            *checks.copies(real, fake, copy_of),
-            *checks.duplicates("fake", fake, groups[1]),
-            *checks.duplicates("real", real, groups[0]),
-            *([_ALL_DIFFER] if found.all_differ else []),
-            *result.checks,
-        ],
+        checks=sorted(
+            [
+                *result.checks,
+                *([_ALL_DIFFER] if found.all_differ else []),
+                *checks.copies(real, fake, copy_of),
+                *checks.duplicates("fake", fake, groups[1]),
+                *checks.duplicates("real", real, groups[0]),
+            ],
+            key=lambda check: check.kind == "few-images",
+        ),
         real_images=replace(
             result.real_images,
             realism=reals.realism,

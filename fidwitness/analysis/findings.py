@@ -45,8 +45,8 @@ def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Finding
     pool = Pool.of(embedding(codes[0]), embedding(codes[1]), classes, groups, rng)
     chances = candidates.held_out_classes(pool)
     predicted = None if chances is None else chances.argmax(axis=1)
-    defects = discovery.discover(pool, chances, rng)
     all_differ = discovery.unchanged_share(pool) < _ALL_DIFFER
+    defects = discovery.discover(pool, chances, all_differ, rng)
     shares = [] if predicted is None else _class_shares(pool, predicted, names, all_differ)
     guessed = [] if predicted is None else [names[number] for number in predicted[pool.is_fake]]
 

@@ -31,7 +31,7 @@ def add_names(result: Comparison, real: CodeSet, fake: CodeSet, loader: Loader) 
             continue
         label_at = dict(zip(rows, labels, strict=True))
         for i, part in shown.items():
-            # ImageNet's classes are fine, so a lorry's first guess varies more than its first three.
+            # ImageNet's classes are narrow, so first guesses agree less than the top three.
             votes = Counter(
                 name
                 for row in part

@@ -11,6 +11,7 @@ import numpy as np
 
 from fidwitness.maths import partitions, witnesses
 
+SIDES = ("under", "over")
 FOLDS = 6
 MAX_SHARE = 0.45  # beyond this a group is the complement of a smaller one
 CLUSTER_WIDTH = 64
@@ -52,8 +53,7 @@ class Pool:
 class Family:
     members: np.ndarray  # (n, groups) bool
     testable: np.ndarray  # the rows that played no part in drawing the groups
-    weight: float  # its part of the significance level
-    side: str | None = None  # if it is tested on one side only
+    weights: dict[str, float]  # its part of the significance level, by side
     chances: np.ndarray | None = None  # soft memberships of classes, tested in place of `members`
 
     @property
@@ -91,17 +91,16 @@ def held_out_classes(pool: Pool) -> np.ndarray | None:
 
 
 def families(pool: Pool, chances: np.ndarray | None, rng: np.random.Generator) -> list[Family]:
-    clusters = _clusters(pool, rng)
-    if chances is None:
-        return [Family(clusters, pool.distinct, 0.85), _bures(pool, 0.15)]
-    # A thinned class is the commonest fault and the hardest to see, so it gets the most.
-    classes = chances.argmax(axis=1)[:, None] == np.arange(chances.shape[1])
-    return [
-        Family(clusters, pool.distinct, 0.3),
-        _bures(pool, 0.1),
-        Family(classes, pool.distinct, 0.5, "under", chances),
-        Family(classes, pool.distinct, 0.1, "over", chances),
+    share = 0.5 if chances is None else 0.2  # of the level, for each side
+    found = [
+        Family(_clusters(pool, rng), pool.distinct, dict.fromkeys(SIDES, 0.8 * share)),
+        Family(*_bures(pool), dict.fromkeys(SIDES, 0.2 * share)),
     ]
+    if chances is not None:
+        # A thinned class is the commonest fault and the hardest to see, so it gets the most.
+        classes = chances.argmax(axis=1)[:, None] == np.arange(chances.shape[1])
+        found.append(Family(classes, pool.distinct, {"under": 0.5, "over": 0.1}, chances))
+    return found
 
 
 def tails(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -129,9 +128,9 @@ def _clusters(pool: Pool, rng: np.random.Generator) -> np.ndarray:
     return np.hstack(found)
 
 
-def _bures(pool: Pool, weight: float) -> Family:
+def _bures(pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     points, fitted = pool.points[:, :CLUSTER_WIDTH], pool.folds < FOLDS // 2
     real, fake = (points[fitted & pool.distinct & side] for side in (~pool.is_fake, pool.is_fake))
     rows = np.vstack([witnesses.directions(real, fake, 4), witnesses.directions(fake, real, 4)])
     members = tails(points @ rows.T, _shares(int(np.sum(~fitted)), len(rows)))
-    return Family(members, pool.distinct & ~fitted, weight)
+    return members, pool.distinct & ~fitted

@@ -10,14 +10,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fidwitness.maths import candidates, permutation, witnesses
-from fidwitness.maths.candidates import FOLDS, MAX_SHARE, Family, Pool
+from fidwitness.maths.candidates import FOLDS, MAX_SHARE, SIDES, Pool
 from fidwitness.maths.partitions import Partition, cell_means, discriminant
+from fidwitness.maths.scan import LEVEL, Pick, Scan
 
-LEVEL = 0.05
 # The least effect of a finding, on held-out images.
 MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005
 MAX_PER_SIDE = 4
-SIDES = ("under", "over")
+
+# When all fakes differ alike, the strongest group is always half of all images, which shows
+# nothing. Groups are then kept to this share, to show where the difference is greatest.
+_LOCAL = 0.15
 _RELATED, _CLEAR = 0.33, 4.5  # a cosine, and the evidence that each part of a split needs
 
 
@@ -33,29 +36,27 @@ class Defect:
     seed_class: int | None  # the class that proposed it
 
 
-@dataclass(frozen=True)
-class _Pick:
-    side: str
-    members: np.ndarray
-    p_value: float
-    strength: float
-    seed_class: int | None
-
-
-def discover(pool: Pool, chances: np.ndarray | None, rng: np.random.Generator) -> list[Defect]:
+def discover(
+    pool: Pool, chances: np.ndarray | None, all_differ: bool, rng: np.random.Generator
+) -> list[Defect]:
     """Return the findings, and for a side that has none its strongest direction."""
-    scan = _Scan(pool, candidates.families(pool, chances, rng), rng)
+    scan = Scan(pool, candidates.families(pool, chances, rng), _LOCAL if all_differ else 1.0, rng)
     white = witnesses.whitener(pool.points[pool.distinct])
     found: list[Defect] = []
     runners_up: dict[str, Defect] = {}
     remaining = np.ones(len(pool.points), dtype=bool)
     for _ in range(4 * MAX_PER_SIDE):
-        open_sides = [side for side in SIDES if sum(d.side == side for d in found) < MAX_PER_SIDE]
-        pick = scan.best(remaining, open_sides) if open_sides else None
-        if pick is None or pick.p_value > LEVEL:
+        counts = {side: sum(defect.side == side for defect in found) for side in SIDES}
+        sides = [side for side in SIDES if counts[side] < MAX_PER_SIDE]
+        # When all differ, one side's groups could use up the other's evidence, so they take turns.
+        turns = (
+            [[side] for side in sorted(sides, key=counts.__getitem__)] if all_differ else [sides]
+        )
+        picks = (scan.best(remaining, turn) for turn in turns)
+        if (pick := next((pick for pick in picks if pick and pick.p_value <= LEVEL), None)) is None:
             break
         pick = _one_kind(pool, pick, remaining, white)
-        defect = _measure(pool, pick, remaining, white)
+        defect = _measure(pool, pick, remaining, white, growth=1.0 if all_differ else 2.0)
         if not any(_repeats(pool, defect, earlier) for earlier in found):
             if defect.significant:
                 found.append(defect)
@@ -70,96 +71,7 @@ def discover(pool: Pool, chances: np.ndarray | None, rng: np.random.Generator) -
     return found
 
 
-class _Scan:
-    """Every candidate's evidence, against the strongest candidate of each permutation."""
-
-    def __init__(self, pool: Pool, families: list[Family], rng: np.random.Generator) -> None:
-        self.pool, self.families = pool, families
-        self.nulls, self.spreads = [], []
-        drawn: dict[int, np.ndarray] = {}  # both sides of the classes share their permutations
-        for family in families:
-            rows = family.testable
-            if id(family.tested) not in drawn:
-                drawn[id(family.tested)] = (
-                    permutation.null_evidence(family.tested[rows], pool.is_fake[rows], rng)
-                    if rows.any()
-                    else np.zeros((1, 1))
-                )
-            null = drawn[id(family.tested)]
-            self.spreads.append(1.0 if family.chances is None else permutation.spread(null))
-            null = null / self.spreads[-1]
-            self.nulls.append(
-                (_towards(family.side, null) if family.side else np.abs(null)).max(axis=1)
-            )
-
-    def best(self, remaining: np.ndarray, sides: list[str]) -> _Pick | None:
-        picks = [
-            pick
-            for index in range(len(self.families))
-            for pick in self._picks(index, remaining, sides)
-        ]
-        if not picks:
-            return None
-        # Beyond the permutations' reach, p-values tie and the evidence itself decides.
-        best = max(picks, key=lambda pick: (-max(pick.p_value, LEVEL), pick.strength))
-        # A class is the more useful account of the same images, and it parts two lost classes
-        # that look alike.
-        for pick in sorted(picks, key=lambda pick: -pick.strength):
-            if (
-                pick.seed_class is not None
-                and pick.side == best.side
-                and pick.p_value <= max(LEVEL, best.p_value)
-                and self._explains(pick, best)
-            ):
-                return replace(pick, p_value=min(pick.p_value, best.p_value))
-        return best
-
-    def _picks(self, index: int, remaining: np.ndarray, sides: list[str]) -> list[_Pick]:
-        family = self.families[index]
-        rows = family.testable & remaining
-        evidence = (
-            permutation.group_evidence(family.tested[rows], self.pool.is_fake[rows])
-            / self.spreads[index]
-        )
-        sizes, are_classes = (
-            np.count_nonzero(family.members[rows], axis=0),
-            family.chances is not None,
-        )
-        evidence[(sizes == 0) | (sizes > (1 if are_classes else 0.55) * rows.sum())] = 0
-        picks = []
-        for side in sides if family.side is None else {family.side} & set(sides):
-            strength = _towards(side, evidence)
-            for column in np.argsort(-strength)[: MAX_PER_SIDE if are_classes else 1]:
-                if strength[column] > 0:
-                    p = min(
-                        1.0,
-                        float(permutation.p_value(strength[column], self.nulls[index]))
-                        / family.weight,
-                    )
-                    members = family.members[:, column] & remaining
-                    picks.append(
-                        _Pick(
-                            side, members, p, strength[column], int(column) if are_classes else None
-                        )
-                    )
-        return picks
-
-    def _explains(self, class_pick: _Pick, best: _Pick) -> bool:
-        shared = np.sum(class_pick.members & best.members)
-        smaller = min(class_pick.members.sum(), best.members.sum())
-        return shared >= 0.5 * smaller and self._excess(class_pick) >= 0.7 * self._excess(best)
-
-    def _excess(self, pick: _Pick) -> float:
-        """Return the part of the group's heavy-side images that the light side does not match."""
-        heavy = self.pool.heavy(pick.side)
-        return 1 - pick.members[~heavy].mean() / max(pick.members[heavy].mean(), 1e-12)
-
-
-def _towards(side: str, evidence: np.ndarray) -> np.ndarray:
-    return evidence if side == "under" else -evidence
-
-
-def _one_kind(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) -> _Pick:
+def _one_kind(pool: Pool, pick: Pick, remaining: np.ndarray, white: np.ndarray) -> Pick:
     """If a group is two unrelated kinds, each a defect, keep the larger; the other comes next."""
     heavy, rows = pool.heavy(pick.side), pool.distinct & remaining
     points = (pool.points[pick.members] - pool.points[~heavy].mean(axis=0)) @ white
@@ -182,8 +94,13 @@ def _one_kind(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray)
     return _one_kind(pool, replace(pick, members=parts[:, strength.argmax()]), remaining, white)
 
 
-def _measure(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) -> Defect:
-    """Fit direction and threshold without each fold in turn, and count that fold's images."""
+def _measure(
+    pool: Pool, pick: Pick, remaining: np.ndarray, white: np.ndarray, growth: float = 2.0
+) -> Defect:
+    """Fit direction and threshold without each fold in turn, and count that fold's images.
+
+    The threshold may take in from half to `growth` times as many images as the group has.
+    """
     heavy = pool.heavy(pick.side)
 
     def fit(rows: np.ndarray) -> np.ndarray:
@@ -191,7 +108,7 @@ def _measure(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) 
         return witnesses.sharpened(group, pool.points[rows & ~heavy], white)
 
     def cut(rows: np.ndarray) -> float:
-        return _threshold(scores[rows], heavy[rows], pick.members[rows])
+        return _threshold(scores[rows], heavy[rows], pick.members[rows], growth)
 
     # Thresholds too come from held-out scores: a direction flatters the images it was fitted on.
     folds = [pool.folds == fold for fold in range(FOLDS)]
@@ -199,10 +116,14 @@ def _measure(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) 
     for held in folds:
         scores[held] = pool.points[held] @ fit(pool.distinct & ~held)
     for held in folds:
-        inside[held] = scores[held] > cut(pool.distinct & remaining & ~held)
-    direction, threshold = fit(pool.distinct), cut(pool.distinct & remaining)
+        inside[held] = scores[held] > cut(pool.distinct & ~held)
+    direction, threshold = fit(pool.distinct), cut(pool.distinct)
     more, fewer = float(inside[heavy].mean()), float(inside[~heavy].mean())
     large = more >= MIN_RATIO * fewer and more - fewer >= MIN_DIFFERENCE
+    if not remaining.all():  # it stood out among what was left; it must do so among all images too
+        large &= bool(
+            permutation.group_evidence(inside[pool.distinct, None], ~heavy[pool.distinct])[0] > 2
+        )
     real, fake = (more, fewer) if pick.side == "under" else (fewer, more)
     return Defect(
         pick.side,
@@ -216,7 +137,7 @@ def _measure(pool: Pool, pick: _Pick, remaining: np.ndarray, white: np.ndarray) 
     )
 
 
-def _threshold(scores: np.ndarray, heavy: np.ndarray, members: np.ndarray) -> float:
+def _threshold(scores: np.ndarray, heavy: np.ndarray, members: np.ndarray, growth: float) -> float:
     """Return the cut above which the sides differ most, for a group near the proposed size."""
     if len(scores) < 2:
         return float(scores.max(initial=0))
@@ -224,8 +145,9 @@ def _threshold(scores: np.ndarray, heavy: np.ndarray, members: np.ndarray) -> fl
     sizes = np.arange(1, len(order))
     more = np.cumsum(heavy[order])[:-1]
     strength = permutation.evidence(more, sizes - more, heavy.sum(), (~heavy).sum())
-    most = max(1.0, min(2.0 * members.sum(), max(members.sum(), MAX_SHARE * len(order))))
-    strength[(sizes < min(0.5 * members.sum(), len(sizes))) | (sizes > most)] = -np.inf
+    group = np.sum(members & heavy)
+    most = max(1.0, min(growth * group, max(group, MAX_SHARE * heavy.sum())))
+    strength[(more < 0.5 * group) | (more > most)] = -np.inf
     place = int(np.argmax(strength))
     return float(scores[order[place : place + 2]].mean())
 
@@ -246,7 +168,7 @@ def _repeats(pool: Pool, new: Defect, earlier: Defect) -> bool:
 
 
 def _strongest(
-    pool: Pool, scan: _Scan, side: str, remaining: np.ndarray, white: np.ndarray
+    pool: Pool, scan: Scan, side: str, remaining: np.ndarray, white: np.ndarray
 ) -> Defect:
     """Return a side's best direction although it is no finding."""
     pick = scan.best(remaining, [side])
@@ -254,7 +176,7 @@ def _strongest(
         heavy, remaining = pool.heavy(side), np.ones_like(remaining)
         (direction,) = witnesses.directions(pool.points[heavy], pool.points[~heavy], 1)
         scores = pool.points @ direction
-        pick = _Pick(side, scores >= np.quantile(scores[heavy], 0.9), 1.0, 0.0, None)
+        pick = Pick(side, scores >= np.quantile(scores[heavy], 0.9), 1.0, 0.0, None)
     defect = _measure(pool, pick, remaining, white)
     # If it passes the test, the loop above set it aside as an echo of the other side's findings.
     return replace(defect, significant=False)

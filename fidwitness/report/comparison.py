@@ -41,9 +41,7 @@ def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) ->
     if not witness.significant:
         title += f" - {words.standing(witness)}"
     tested = (
-        ""
-        if witness.p_value is None
-        else f"{words.size(witness)} (p = {words.p_value(witness.p_value)}). "
+        "" if witness.p_value is None else f"{words.size(witness)} ({words.evidence(witness)}). "
     )
     rows = sorted(galleries.witness_rows(witness).items(), key=lambda row: row[0] != witness.heavy)
     return sheets.draw(

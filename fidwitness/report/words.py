@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fidwitness.analysis.results import Comparison, Record, Witness
-from fidwitness.maths import discovery
+from fidwitness.maths.scan import LEVEL
 
 SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
 # Control characters and direction overrides, which a file name may hold.
@@ -32,7 +32,14 @@ def percent(share: float | None) -> str:
 
 
 def p_value(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+    if value is None:
+        return "n/a"
+    return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def evidence(witness: Witness) -> str:
+    text = p_value(witness.p_value)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
 def distance_name(result: Record) -> str:
@@ -65,7 +72,7 @@ def standing(witness: Witness) -> str:
         return ""
     if witness.p_value is None:
         return "untested"
-    return "within noise" if witness.p_value > discovery.LEVEL else "too slight to count"
+    return "within noise" if witness.p_value > LEVEL else "too slight to count"
 
 
 def size(witness: Witness) -> str:
