@@ -58,6 +58,7 @@ def test_the_demo_finds_its_planted_faults(cli, samples):
     assert all(name.startswith("bag/") for name in missing["real_images"])
     assert (blurred["side"], blurred["significant"]) == ("over", True)
     assert all(name >= "185.png" for name in blurred["fake_images"])
+    assert "blurry" in blurred["traits"]
     assert blurred["fake_share"] == pytest.approx(35 / 220, abs=0.03)
     assert [check["kind"] for check in result["checks"]] == ["few-images"]
     assert result["fid"] is None and result["noise_floor"] < result["frechet_distance"]
@@ -144,10 +145,7 @@ def test_without_labels_a_finding_looks_like_something(cli, samples, stand_in):
     options = ["--encoder", "inception-fid", "--weights", stand_in, "--dims", 192]
     finding = cli("compare", "real", "fake", "--json", "--no-report", *options).json["witnesses"][0]
     assert finding["significant"] and sum(name < "0024" for name in finding["real_images"]) >= 8
-    assert (
-        finding["label_source"] == "imagenet"
-        and f"looks like {finding['label']}" in finding["description"]
-    )
+    assert finding["label"] and finding["label_relation"] == "looks like"
 
 
 def test_other_files_survive_and_stale_sheets_go(cli):

@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fidwitness.analysis import sets
+from fidwitness.analysis import sets, traits
 from fidwitness.analysis.results import SHOWN, Witness, top
-from fidwitness.maths import candidates, discovery, partitions, permutation, witnesses
+from fidwitness.maths import candidates, discovery, partitions, permutation, shift, witnesses
 from fidwitness.maths.candidates import Pool
 from fidwitness.maths.embedding import Embedding
 from fidwitness.pipeline.codeset import CodeSet
 
 WIDTH = 128
-# Below this share of images that pass for the other side's, the sides differ as a whole.
-_ALL_DIFFER = 0.2
 # How far a class's estimated share must move to be called rare or common. Blur alone takes a
 # third off the class that needs most detail, so when all fakes differ the bar is higher.
 _CLASS_RATIO, _SHIFTED_CLASS_RATIO = 0.75, 0.35
@@ -45,8 +43,11 @@ def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Finding
     pool = Pool.of(embedding(codes[0]), embedding(codes[1]), classes, groups, rng)
     chances = candidates.held_out_classes(pool)
     predicted = None if chances is None else chances.argmax(axis=1)
-    all_differ = discovery.unchanged_share(pool) < _ALL_DIFFER
-    defects = discovery.discover(pool, chances, all_differ, rng)
+    all_differ = shift.differ_as_a_whole(pool)
+    looks = traits.of_both(real, fake)
+    defects = discovery.discover(
+        pool, candidates.families(pool, chances, looks, rng), all_differ, rng
+    )
     shares = [] if predicted is None else _class_shares(pool, predicted, names, all_differ)
     guessed = [] if predicted is None else [names[number] for number in predicted[pool.is_fake]]
 
@@ -75,8 +76,19 @@ def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Finding
             fake_share_interval=permutation.wilson(defect.fake_share, counts[1]),
             threshold=defect.threshold,
         )
+        if looks is not None:
+            witness = replace(
+                witness, traits=traits.words(looks[heavy][top(scores[heavy])], looks[~heavy])
+            )
         found.append(_named(witness, real, fake, guessed, shares))
     found.sort(key=lambda w: (w.side != "under", -abs((w.real_share or 0) - (w.fake_share or 0))))
+    if all_differ:  # groups that share their most telling trait are one defect, seen in two places
+        firsts = [(w.side, *w.traits[:1]) for w in found]
+        found = [
+            w
+            for i, w in enumerate(found)
+            if not w.traits or w.whole_class or firsts[i] not in firsts[:i]
+        ]
     called = {witness.label for witness in found if witness.whole_class}
     shares = [share if share.label in called else replace(share, verdict=None) for share in shares]
     return Findings(found, shares, all_differ)
@@ -116,7 +128,6 @@ def _witness(
     """Return a witness with its images, and as yet no evidence, size or name."""
     return Witness(
         side=side,
-        description="images like these",
         gap=gap,
         frechet_share=None,
         real_images=[real.names[row] for row in top(real_scores)],
@@ -127,41 +138,46 @@ def _witness(
     )
 
 
-def enriched(inside: Sequence[str | None], everywhere: Sequence[str | None]) -> str | None:
-    """Return the label that most of `inside` has, if that is well beyond its share `everywhere`."""
+def enriched(
+    inside: Sequence[str | None], everywhere: Sequence[str | None], least: float = 0.5
+) -> str | None:
+    """Return the commonest label `inside`, if it has `least` of them, well above the usual."""
     if not inside or not everywhere:
         return None
     label, count = Counter(inside).most_common(1)[0]
     base = everywhere.count(label)
     share, usual = count / len(inside), base / len(everywhere)
     clear = permutation.evidence(np.array(count), np.array(base), len(inside), len(everywhere)) > 3
-    return label if share >= 0.5 and share >= min(1.5 * usual, (1 + usual) / 2) and clear else None
+    return label if share >= least and share >= min(2 * usual, (1 + usual) / 2) and clear else None
 
 
-def label_of(witness: Witness, side: str, labels: Sequence[str | None]) -> str | None:
-    """Return the label of a witness's images on one side, which those shown must share."""
+def _label_of(witness: Witness, side: str, labels: Sequence[str | None]) -> tuple[str | None, bool]:
+    """Return the label of a witness's images on one side, and whether most of them have it.
+
+    Most of the images shown must have it in any case.
+    """
     scores = witness.scores(side)
     if not len(scores) or not labels:
-        return None
+        return None, False
     count = 0 if witness.threshold is None else int(np.sum(scores > witness.threshold))
     inside = [labels[row] for row in top(scores, max(count, SHOWN))]
-    label = enriched(inside, labels)
-    return label if 2 * inside[:SHOWN].count(label) >= min(SHOWN, len(inside)) else None
+    label = enriched(inside, labels, least=0.2)
+    if inside[:SHOWN].count(label) < 0.6 * len(inside[:SHOWN]):
+        return None, False
+    return label, 2 * inside.count(label) >= len(inside)
 
 
 def _named(
     witness: Witness, real: CodeSet, fake: CodeSet, guessed: list[str], shares: list[ClassShare]
 ) -> Witness:
-    label = label_of(witness, "real", real.labels)
-    if witness.side == "over":
-        if any(fake.labels):
-            label = label_of(witness, "fake", fake.labels)
+    label, mostly = _label_of(witness, "real", real.labels)
+    if witness.side == "over" and any(fake.labels):
+        label, mostly = _label_of(witness, "fake", fake.labels)
+    elif witness.side == "over":
         # The nearest reals to a blurred fake can be of any class, so both sides must agree, and
         # there must be reals like these at all.
-        elif label != label_of(witness, "fake", guessed) or (witness.real_share or 0) < 0.1 * (
-            witness.fake_share or 0
-        ):
-            label = None
+        alone = (witness.real_share or 0) < 0.1 * (witness.fake_share or 0)
+        label = None if alone or label != _label_of(witness, "fake", guessed)[0] else label
     if label is None:
         return witness
     verdict = "rare" if witness.side == "under" else "common"
@@ -169,11 +185,7 @@ def _named(
         (share.label, share.verdict) == (label, verdict) for share in shares
     )
     return replace(
-        witness,
-        label=label,
-        label_source="labels",
-        description=f"images like these (mostly {label})",
-        whole_class=agrees,
+        witness, label=label, label_relation="mostly" if mostly else "such as", whole_class=agrees
     )
 
 

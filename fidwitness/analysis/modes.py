@@ -37,6 +37,7 @@ class Mode:
 class Census:
     """A checkpoint counted into the modes."""
 
+    points: np.ndarray
     members: np.ndarray  # (n, modes) bool; an image is in one mode per partition at most
     chances: np.ndarray  # the same, soft
     shares: np.ndarray  # per mode, corrected for confusion between classes
@@ -61,14 +62,15 @@ class Modes:
         if self.confusion is not None:
             shares[0] = partitions.class_shares(self.confusion, cells[0])
         return Census(
+            points,
             np.array([cells[mode.partition] == mode.cell for mode in self.modes]).T,
             np.array([chances[mode.partition][:, mode.cell] for mode in self.modes]).T,
             np.array([shares[mode.partition][mode.cell] for mode in self.modes]),
         )
 
-    def typical(self, mode: Mode, codes: np.ndarray) -> list[int]:
-        """Return the rows of `codes` that come closest to a mode."""
-        return top(self.partitions[mode.partition].margins(self.embedding(codes))[:, mode.cell])
+    def typical(self, mode: Mode, census: Census) -> list[int]:
+        """Return the checkpoint's rows that come closest to a mode."""
+        return top(self.partitions[mode.partition].margins(census.points)[:, mode.cell])
 
 
 def recall(real: CodeSet, seed: int, cache: Cache) -> Modes:

@@ -44,10 +44,7 @@ def add_names(result: Comparison, real: CodeSet, fake: CodeSet, loader: Loader) 
                 for some in (part, background)
             )
             if label := enriched(*marks):
-                description = f"images like these (looks like {label})"
-                witnesses[i] = replace(
-                    witnesses[i], label=label, label_source="imagenet", description=description
-                )
+                witnesses[i] = replace(witnesses[i], label=label, label_relation="looks like")
     return replace(result, witnesses=[_by_realism(witness, result) for witness in witnesses])
 
 
@@ -56,5 +53,5 @@ def _by_realism(witness: Witness, result: Comparison) -> Witness:
     if witness.label or witness.side == "under" or fakes is None or reals is None:
         return witness
     if np.median(fakes[top(witness.fake_scores)]) < np.quantile(reals, 0.1):
-        return replace(witness, description="images like these (low realism)")
+        return replace(witness, traits=[*witness.traits[:1], "low realism"])
     return witness

@@ -128,9 +128,11 @@ class Witness:
     """A direction along which one side has more images than the other."""
 
     side: str  # "under": too rare in fake; "over": too common
-    description: str
+
     label: str | None = None
-    label_source: str | None = None  # "labels" or "imagenet"
+    # "mostly" or "such as" for one of the user's labels, "looks like" for an ImageNet class.
+    label_relation: str | None = None
+    traits: list[str] = field(default_factory=list)
     gap: float
     p_value: float | None = None
     significant: bool = False
@@ -148,6 +150,12 @@ class Witness:
     direction: np.ndarray = field(repr=False, compare=False, metadata=PRIVATE)  # on unit codes
     real_scores: np.ndarray = field(repr=False, compare=False, metadata=PRIVATE)
     fake_scores: np.ndarray = field(repr=False, compare=False, metadata=PRIVATE)
+
+    @property
+    def description(self) -> str:
+        named = [f"{self.label_relation} {self.label}"] if self.label else []
+        remarks = ", ".join(named + self.traits)
+        return f"images like these ({remarks})" if remarks else "images like these"
 
     @property
     def heavy(self) -> str:
@@ -217,6 +225,21 @@ class Comparison(Distance):
 
     def scalars(self, prefix: str = "") -> dict[str, float]:
         return {**super().scalars(prefix), f"{prefix}findings": float(len(self.findings))}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One rule of a gate."""
+
+    rule: str
+    passed: bool
+    value: float
+    limit: float
+    message: str
+    label: str | None = None  # of a lost mode
+    real_images: list[str] = field(default_factory=list)
+    sheet: str | None = None
+    shown: dict[str, list[Shown]] = field(default_factory=dict, repr=False, metadata=PRIVATE)
 
 
 def top(scores: np.ndarray | None, count: int = SHOWN) -> list[int]:

@@ -1,8 +1,8 @@
 """Groups of images that might be too rare or too common, made so that they can be tested.
 
-Three families propose them. Classes come from the reals' labels, with each image classified by
-folds that do not hold it. Clusters and principal axes never see the sides. Bures directions do
-see them, so they are fitted on some folds and tested only on the others.
+Four families propose them. Classes come from the reals' labels, with each image classified by
+folds that do not hold it. Clusters, principal axes and traits of the pixels never see the sides.
+Bures directions do, so they are fitted on some folds and tested only on the others.
 """
 
 from dataclasses import dataclass
@@ -90,12 +90,21 @@ def held_out_classes(pool: Pool) -> np.ndarray | None:
     return chances
 
 
-def families(pool: Pool, chances: np.ndarray | None, rng: np.random.Generator) -> list[Family]:
+def families(
+    pool: Pool, chances: np.ndarray | None, traits: np.ndarray | None, rng: np.random.Generator
+) -> list[Family]:
     share = 0.5 if chances is None else 0.2  # of the level, for each side
     found = [
-        Family(_clusters(pool, rng), pool.distinct, dict.fromkeys(SIDES, 0.8 * share)),
+        Family(
+            _clusters(pool, rng),
+            pool.distinct,
+            dict.fromkeys(SIDES, (0.8 if traits is None else 0.7) * share),
+        ),
         Family(*_bures(pool), dict.fromkeys(SIDES, 0.2 * share)),
     ]
+    if traits is not None:
+        extremes = tails(np.hstack([traits, -traits]), _shares(len(traits), 2 * traits.shape[1]))
+        found.append(Family(extremes, pool.distinct, dict.fromkeys(SIDES, 0.1 * share)))
     if chances is not None:
         # A thinned class is the commonest fault and the hardest to see, so it gets the most.
         classes = chances.argmax(axis=1)[:, None] == np.arange(chances.shape[1])

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fidwitness.maths import candidates, permutation, witnesses
-from fidwitness.maths.candidates import FOLDS, MAX_SHARE, SIDES, Pool
-from fidwitness.maths.partitions import Partition, cell_means, discriminant
+from fidwitness.maths import permutation, witnesses
+from fidwitness.maths.candidates import FOLDS, MAX_SHARE, SIDES, Family, Pool
+from fidwitness.maths.partitions import Partition, cell_means
 from fidwitness.maths.scan import LEVEL, Pick, Scan
 
 # The least effect of a finding, on held-out images.
@@ -21,6 +21,7 @@ MAX_PER_SIDE = 4
 # When all fakes differ alike, the strongest group is always half of all images, which shows
 # nothing. Groups are then kept to this share, to show where the difference is greatest.
 _LOCAL = 0.15
+_PLATEAU = 0.93
 _RELATED, _CLEAR = 0.33, 4.5  # a cosine, and the evidence that each part of a split needs
 
 
@@ -37,10 +38,10 @@ class Defect:
 
 
 def discover(
-    pool: Pool, chances: np.ndarray | None, all_differ: bool, rng: np.random.Generator
+    pool: Pool, families: list[Family], all_differ: bool, rng: np.random.Generator
 ) -> list[Defect]:
     """Return the findings, and for a side that has none its strongest direction."""
-    scan = Scan(pool, candidates.families(pool, chances, rng), _LOCAL if all_differ else 1.0, rng)
+    scan = Scan(pool, families, _LOCAL if all_differ else 1.0, rng)
     white = witnesses.whitener(pool.points[pool.distinct])
     found: list[Defect] = []
     runners_up: dict[str, Defect] = {}
@@ -148,7 +149,12 @@ def _threshold(scores: np.ndarray, heavy: np.ndarray, members: np.ndarray, growt
     group = np.sum(members & heavy)
     most = max(1.0, min(growth * group, max(group, MAX_SHARE * heavy.sum())))
     strength[(more < 0.5 * group) | (more > most)] = -np.inf
-    place = int(np.argmax(strength))
+    # The peak is flat, and at its top it leaves out a third of a class, so take its far edge.
+    place = (
+        int(np.flatnonzero(strength >= min(strength.max(), _PLATEAU * strength.max()))[-1])
+        if np.isfinite(strength).any()
+        else 0
+    )
     return float(scores[order[place : place + 2]].mean())
 
 
@@ -180,25 +186,3 @@ def _strongest(
     defect = _measure(pool, pick, remaining, white)
     # If it passes the test, the loop above set it aside as an echo of the other side's findings.
     return replace(defect, significant=False)
-
-
-def unchanged_share(pool: Pool) -> float:
-    """Return an upper estimate of the share of images, on either side, that pass for the other's.
-
-    A held-out discriminant scores every image from real to fake. If only some fakes have a
-    defect, the others still fill the most real-looking end; if all differ alike, few do.
-    """
-    scores = np.zeros(len(pool.points))
-    for fold in range(FOLDS):
-        held = pool.folds == fold
-        rows = pool.distinct & ~held
-        if len(np.unique(pool.is_fake[rows])) < 2:
-            return 1.0
-        both = discriminant(pool.points[rows], pool.is_fake[rows].astype(int), 2).scores(
-            pool.points[held]
-        )
-        scores[held] = both[:, 1] - both[:, 0]
-    real, fake = (scores[pool.distinct & side] for side in (~pool.is_fake, pool.is_fake))
-    fakes_among_reals = permutation.wilson(np.mean(fake <= np.quantile(real, 0.3)), len(fake))[1]
-    reals_among_fakes = permutation.wilson(np.mean(real >= np.quantile(fake, 0.7)), len(real))[1]
-    return min(1.0, max(fakes_among_reals, reals_among_fakes) / 0.3)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from fidwitness.analysis.gate import Gate, Verdict
+from fidwitness.analysis.gate import Gate
+from fidwitness.analysis.results import Verdict
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.report import comparison, sheets, words
 from fidwitness.report import gallery as galleries

@@ -24,6 +24,9 @@ FACTS = np.dtype(
         ("low", "u1", 3),
         ("high", "u1", 3),
         ("mean", "<f4", 3),
+        ("contrast", "<f4"),
+        ("saturation", "<f4"),
+        ("detail", "<f4"),
         # A perceptual hash: the signs of the lowest cosine terms of the brightness. It survives
         # re-compression and resizing, which move a code as far as a different image would.
         ("signature", "u1", _GRID * _GRID // 8),
@@ -43,8 +46,17 @@ def describe(images: list[Decoded]) -> np.ndarray:
     planes = np.ascontiguousarray(planes)
     facts["low"], facts["high"] = planes.min(axis=(2, 3)), planes.max(axis=(2, 3))
     facts["mean"] = planes.mean(axis=(2, 3))
-    facts["grey"] = (planes == planes[:, :1]).all(axis=(1, 2, 3))
+    facts["saturation"] = (planes.max(axis=1) - planes.min(axis=1)).mean(axis=(1, 2))
+    facts["grey"] = facts["saturation"] == 0
     brightness = np.einsum("nchw,c->nhw", planes, _LUMA)
+    facts["contrast"] = brightness.std(axis=(1, 2))
+    # Curvature over slope falls with blur and rises with noise, whatever the contrast.
+    slopes = [np.diff(brightness, axis=axis) for axis in (1, 2)]
+    bends = [np.diff(slope, axis=axis) for axis, slope in enumerate(slopes, start=1)]
+    bend, slope = (
+        sum(np.abs(part).sum(axis=(1, 2)) for part in parts) for parts in (bends, slopes)
+    )
+    facts["detail"] = bend / (slope + 1e-3)
     terms = _cosines(planes.shape[2]) @ brightness @ _cosines(planes.shape[3]).T
     # The margin keeps rounding from setting the bits of a flat or symmetric image.
     facts["signature"] = np.packbits(terms.reshape(len(images), -1) > 1e-3, axis=1)
