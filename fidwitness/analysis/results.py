@@ -153,8 +153,8 @@ class Witness:
 
     @property
     def description(self) -> str:
-        named = [f"{self.label_relation} {self.label}"] if self.label else []
-        remarks = ", ".join(named + self.traits)
+        named = self.label and f"{self.label_relation} {self.label}"
+        remarks = "; ".join(filter(None, [", ".join(self.traits), named]))
         return f"images like these ({remarks})" if remarks else "images like these"
 
     @property

@@ -59,6 +59,7 @@ def neighbour_backend(device: torch.device, block: int = 4096) -> Backend:
         put=lambda array: torch.tensor(array, device=device),
         get=lambda tensor: tensor.cpu().numpy(),
         smallest=lambda rows, k: rows.topk(k, dim=1, largest=False, sorted=False).values,
+        least=lambda rows: rows.amin(1),
         block=block,
     )
 

@@ -26,13 +26,16 @@ def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
 
 def moments_of(codes: np.ndarray) -> Moments:
     """Return the moments of (n, d) codes, centring first so that a large mean costs no digits."""
-    mean = codes.mean(axis=0, dtype=np.float64)
-    scatter = np.zeros((codes.shape[1],) * 2)
-    for rows in blocks(len(codes), 2 * BLOCK):
-        centred = codes[rows] - mean
-        scatter += centred.T @ centred
-    scatter /= len(codes) - 1
-    return Moments(mean, scatter, len(codes))
+    from scipy.linalg import blas
+
+    mean, width = codes.mean(axis=0, dtype=np.float64), codes.shape[1]
+    lower = np.zeros((width, width))
+    for rows in blocks(len(codes)):
+        blas.dsyrk(1 / (len(codes) - 1), (codes[rows] - mean).T, 1.0, lower.T, overwrite_c=True)
+    for part in blocks(width, 64):  # mirrored in strips, which stay in the cache
+        lower[: part.start, part] = lower[part, : part.start].T
+        lower[part, part] += np.tril(lower[part, part], -1).T
+    return Moments(mean, lower, len(codes))
 
 
 def factor(covariance: np.ndarray) -> np.ndarray:
@@ -43,6 +46,5 @@ def factor(covariance: np.ndarray) -> np.ndarray:
     from scipy.linalg import lapack
 
     lower, pivots, rank, _ = lapack.dpstrf(covariance.T, lower=True)
-    result = np.empty((len(covariance), rank))
-    result[pivots - 1] = np.tril(lower[:, :rank])
-    return result
+    # Through the transpose, so that each step runs along the rows that LAPACK left in memory.
+    return np.triu(lower.T[:rank]).take(np.argsort(pivots), axis=1).T

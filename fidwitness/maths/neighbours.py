@@ -7,6 +7,7 @@ again in float64.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class Backend:
     put: Callable[[np.ndarray], Any] = np.asarray
     get: Callable[[Any], np.ndarray] = np.asarray
     smallest: Callable[[Any, int], Any] = _smallest  # the k least of each row, in any order
+    least: Callable[[Any], Any] = partial(np.min, axis=1)
     block: int = 1024
 
 
@@ -94,20 +96,14 @@ class _Least:
     """The least value seen in each row, and its column."""
 
     def __init__(self, count: int, backend: Backend) -> None:
-        self.value, self.column, self.get = (
-            np.full(count, np.inf),
-            np.zeros(count, int),
-            backend.get,
-        )
+        self.value, self.column = np.full(count, np.inf), np.zeros(count, int)
+        self.backend = backend
 
     def update(self, rows: slice, columns: slice, block: Any) -> None:
-        column = self.get(block.argmin(1))
-        value = self.get(block[np.arange(len(column)), column])
-        better = value < self.value[rows]
-        self.value[rows][better], self.column[rows][better] = (
-            value[better],
-            column[better] + columns.start,
-        )
+        value = self.backend.get(self.backend.least(block))
+        better = np.flatnonzero(value < self.value[rows])
+        self.value[rows][better] = value[better]
+        self.column[rows][better] = self.backend.get(block[better].argmin(1)) + columns.start
 
 
 def _kernel_sum(first: _Rows, second: _Rows, rows: slice, columns: slice, squares: Any) -> float:

@@ -1,7 +1,7 @@
 """Opened sources become `CodeSet`s: look up, encode what is missing, store."""
 
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -87,8 +87,11 @@ class Loader:
         """Load every source, or raise one error that lists the bad files of them all."""
         for source in sources:
             agreement.check(source, self.protocol)
-        sets, unreadable = [], list[str]()
+        sets, unreadable = list[CodeSet](), list[str]()
         for source in sources:
+            if sets and self._encoder and not self._encoder.on_cpu:
+                # The cores are nearly idle while a GPU encodes the next source.
+                _in_background(partial(getattr, sets[-1], "gaussian"))
             try:
                 sets.append(self.load(source, per_image, doomed=bool(unreadable)))
             except UnreadableImages as error:
@@ -141,7 +144,7 @@ class Loader:
         strict = not self.settings.skip_unreadable
         doomed = doomed or (strict and bool(images.refused))
         if not doomed and len(images.names) > 5000 and not self.store.shards():
-            threading.Thread(target=self._warm_up).start()  # nothing is cached; load while hashing
+            _in_background(self.encoder)  # nothing is cached; load while hashing
         digests, failures = hash_images(images, self.cache, self.observer)
         codes = np.empty((len(digests), self.protocol.width), np.float32)
         facts = np.zeros(len(digests), FACTS)
@@ -222,10 +225,6 @@ class Loader:
                 f"exact ones on {len(images)} of these images."
             )
 
-    def _warm_up(self) -> None:
-        with suppress(Exception):  # the call that needs the encoder will meet the error again
-            self.encoder()
-
     def _assemble(
         self,
         source: Opened,
@@ -246,6 +245,16 @@ class Loader:
         return CodeSet(
             source.name, self.protocol, len(codes), mark, moments, names, labels, codes, digests
         )
+
+
+def _in_background(work: Callable[[], object]) -> None:
+    """Start work whose result is remembered. The call that needs it will meet any error again."""
+
+    def quietly() -> None:
+        with suppress(Exception):
+            work()
+
+    threading.Thread(target=quietly).start()
 
 
 def _from_reference(source: Opened, header: reference.Header, per_image: bool) -> CodeSet:
