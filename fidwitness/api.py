@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fidwitness.analysis import distances
 from fidwitness.analysis.results import Comparison, Distance, Reference, Side
-from fidwitness.analysis.rules import DEFAULT_TOLERANCE, Rules
 from fidwitness.errors import InputError
 from fidwitness.pipeline import saving
 from fidwitness.pipeline.run import Options, start
@@ -93,7 +92,7 @@ def gate(
     fake: Source,
     *,
     baseline: Source | None = None,
-    tolerance: float = DEFAULT_TOLERANCE,
+    tolerance: float | None = None,
     max_fid: float | None = None,
     max_bures: float | None = None,
     max_kid: float | None = None,
@@ -101,29 +100,37 @@ def gate(
     min_recall: float | None = None,
     min_realism: float | None = None,
     max_copies: float | None = None,
+    config: Destination | None = None,
     out: Destination | None = None,
     **options: Unpack[Options],
 ) -> "Gate":
-    """Judge `fake` by the given rules. A breach sets `passed` to False, and raises nothing."""
+    """Judge `fake` by the given rules and those in the TOML file `config`.
+
+    A breach sets `passed` to False, and raises nothing.
+    """
     from fidwitness.analysis.compare import compare as analyse
     from fidwitness.analysis.gate import judge
+    from fidwitness.analysis.rules import gather
     from fidwitness.report import folder, gallery, pages
     from fidwitness.report import gate as report
 
     if out is not None:  # if this run cannot judge, CI must not publish the last one's pass
         folder.withdraw(Path(out), report.FILES)
-    rules = Rules(
-        max_fid,
-        max_bures,
-        max_kid,
-        min_precision,
-        min_recall,
-        min_realism,
-        max_copies,
-        baseline,
-        tolerance,
+    rules = gather(
+        None if config is None else Path(config),
+        baseline=baseline,
+        tolerance=tolerance,
+        max_fid=max_fid,
+        max_bures=max_bures,
+        max_kid=max_kid,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        min_realism=min_realism,
+        max_copies=max_copies,
     )
-    given = {"real": real, "fake": fake} | ({} if baseline is None else {"baseline": baseline})
+    given = {"real": real, "fake": fake} | (
+        {} if rules.baseline is None else {"baseline": rules.baseline}
+    )
     with start(*given.values(), **options) as run:
         sources = [run.open(source, role) for role, source in given.items()]
         if out is not None:
@@ -169,8 +176,7 @@ def batch(
             (image for track in result.modes for image in track.shown), {"real": reals}
         )
         if out is not None:
-            result, contents = report.files(result, shown)
-            folder.write(Path(out), contents)
+            result = report.write(Path(out), result, shown)
         return replace(result, view=partial(pages.framed, report.page, shown))
 
 

@@ -93,6 +93,14 @@ def test_a_rerun_does_only_the_new_work(cli, run, monkeypatch):
     assert len(pages) == 4 and all(path.stat().st_mtime_ns == time for path, time in pages.items())
 
 
+def test_reports_of_checkpoints_that_are_gone_go(cli, run):
+    cli("batch", "real.npz", *run[:3])
+    first, second, _ = sorted(Path("fidwitness-report/checkpoints").iterdir())
+    (first / "notes.txt").write_text("mine")
+    cli("batch", "real.npz", run[2])
+    assert [path.name for path in first.iterdir()] == ["notes.txt"] and not second.exists()
+
+
 def test_moments_as_the_real_side(cli, run):
     cli("stats", "real.npz", "--out", "moments.npz", "--moments-only")
     result = cli("batch", "moments.npz", *run, "--json").json

@@ -127,6 +127,14 @@ def test_hugging_face_out_of_reach(sides, closed_port, tmp_path):
     assert "timm/inception_v3.tv_in1k" in outcome.stderr and "Traceback" not in outcome.stderr
 
 
+def test_a_damaged_copy_from_hugging_face(cli, monkeypatch):
+    import huggingface_hub
+
+    Path("0" * 64).write_bytes(b"altered")
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *arguments: "0" * 64)
+    cli("fid", save("d", pictures(2)), "d").refused("0" * 64, "damaged", "Delete it")
+
+
 def test_both_of_torchs_file_formats_load(cli, sides, stand_in):
     torch.save(
         torch.load(stand_in, weights_only=True), "old.pth", _use_new_zipfile_serialization=False

@@ -52,12 +52,19 @@ class Rules:
 LIMITS = tuple(item.name for item in fields(Rules) if item.name.startswith(("max_", "min_")))
 
 
-def from_config(path: Path | None) -> dict[str, Any]:
-    """Return the rules in `path`, or in the nearest pyproject.toml from here upwards."""
-    if path is None:
-        nearby = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
-        if (path := next(filter(Path.is_file, nearby), None)) is None:
-            return {}
+def nearest_config() -> Path | None:
+    """Return the first pyproject.toml from the current folder upwards."""
+    nearby = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
+    return next(filter(Path.is_file, nearby), None)
+
+
+def gather(config: Path | None, **given: Any) -> Rules:
+    """Return the rules in `config`, overridden by those `given` that are not None."""
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return Rules(**(_read(config) if config else {}) | chosen)
+
+
+def _read(path: Path) -> dict[str, Any]:
     with reading(path, "the rules", "Mend the file, and save it as UTF-8."):
         document = tomllib.loads(path.read_text("utf-8-sig"))
         table = dict(document.get("tool", {}).get("fidwitness", {}))

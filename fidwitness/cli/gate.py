@@ -69,22 +69,22 @@ def command(
     from fidwitness.report import gate as report
     from fidwitness.report import words
 
-    values = (
-        max_fid,
-        max_bures,
-        max_kid,
-        min_precision,
-        min_recall,
-        min_realism,
-        max_copies,
-        baseline,
-        tolerance,
+    result = api.gate(
+        real,
+        fake,
+        baseline=baseline,
+        tolerance=tolerance,
+        max_fid=max_fid,
+        max_bures=max_bures,
+        max_kid=max_kid,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        min_realism=min_realism,
+        max_copies=max_copies,
+        config=config or rules.nearest_config(),
+        out=None if no_report else out,
+        **options,
     )
-    given = zip((*rules.LIMITS, "baseline", "tolerance"), values, strict=True)
-    chosen: dict[str, Any] = rules.from_config(config) | {
-        name: value for name, value in given if value is not None
-    }
-    result = api.gate(real, fake, out=None if no_report else out, **chosen, **options)
 
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with writing(summary), open(summary, "a", encoding="utf-8") as file:

@@ -94,7 +94,7 @@ def fastest(
     """Return the quickest way to run this layer on inputs of `shape`."""
     # Thin layers spend the saving on moving memory, and only float32 can afford the rounding.
     wide = stride == (1, 1) and weight.shape[2:] != (1, 1) and weight.shape[1] >= 48
-    if wide and bias is not None and weight.dtype == torch.float32:
+    if wide and bias is not None and weight.dtype == torch.float32 and not weight.is_mps:
         return Transformed(weight, bias, (shape[2], shape[3]), padding)
     if weight.is_cpu and onednn_computes(weight.dtype):
         return Packed(weight, bias, stride, padding, shape)

@@ -46,7 +46,8 @@ class Encoder:
         """Return uint8 images of one size, ready to be sent to the device."""
         preset = str(self.protocol.resize)
         staged = torch.from_numpy(np.stack([resize.on_host(image, preset) for image in images]))
-        if staged.shape[1] * staged.shape[2] > LARGE:
+        # MPS shares its memory with the CPU, and lacks the antialiased filter in older versions.
+        if staged.shape[1] * staged.shape[2] > LARGE or self.device.type == "mps":
             staged = resize.network_input(staged, preset)
         return staged.pin_memory() if self.device.type == "cuda" else staged
 

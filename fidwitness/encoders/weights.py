@@ -98,4 +98,10 @@ def _from_hub(repository: str, notice: Callable[[str], None]) -> Weights:
                 f"({cause(error.__cause__ or error)}). Fetch that file elsewhere and pass it "
                 "with --weights."
             ) from error
-    return _hashed(Path(path))
+    weights, blob = _hashed(Path(path)), Path(path).resolve()
+    if len(blob.name) == len(weights.sha256) and blob.name != weights.sha256:  # named by its hash
+        raise WeightsUnavailable(
+            f"{blob}: this copy of {repository} is damaged (its SHA-256 differs). "
+            "Delete it to download it again."
+        )
+    return weights

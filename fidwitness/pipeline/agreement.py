@@ -50,11 +50,12 @@ def agree(
         try:
             weights = weight_files.find(wanted.encoder, settings.weights, observer.notice)
         except WeightsUnavailable as error:
-            if wanted.encoder != "inception-fid" or stored or peer:
+            if wanted.encoder != "inception-fid":
                 raise
-            if settings.encoder or not may_switch:
+            if settings.encoder or stored or peer or not may_switch:
+                again = " on images, or on statistics made with it" if stored or peer else ""
                 raise WeightsUnavailable(
-                    f"{error} Or use --encoder inception-imagenet, whose distance is not FID."
+                    f"{error} Or use --encoder inception-imagenet{again}; its distance is not FID."
                 ) from error
             observer.notice(
                 f"{error} Going on with inception-imagenet, whose Fréchet distance is not FID and "

@@ -34,18 +34,28 @@ def write_checkpoint(out: Path, result: Comparison, real: CodeSet, fake: CodeSet
     )
 
 
-def files(
-    result: Batch, thumbnails: dict[Shown, Image.Image]
-) -> tuple[Batch, dict[str, str | bytes]]:
-    """Return the result with its links filled in, and the run's own files by relative name."""
-    ranking = [
-        replace(rank, report=f"{_checkpoint_folder(rank.source)}/index.html")
-        for rank in result.ranking
-    ]
-    result = replace(result, ranking=ranking)
-    return result, dict(
-        zip(FILES, (page(result, thumbnails), result.to_json() + "\n", _table(result)), strict=True)
+def write(out: Path, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Batch:
+    """Write the run's own files, and return the result with its links filled in."""
+    places = {rank.source: _checkpoint_folder(rank.source) for rank in result.ranking}
+    result = replace(
+        result,
+        ranking=[
+            replace(rank, report=f"{places[rank.source]}/index.html") for rank in result.ranking
+        ],
     )
+    folder.write(
+        out,
+        dict(
+            zip(
+                FILES,
+                (page(result, thumbnails), result.to_json() + "\n", _table(result)),
+                strict=True,
+            )
+        ),
+    )
+    for stale in set(out.glob("checkpoints/*")) - {out / place for place in places.values()}:
+        folder.remove(stale)
+    return result
 
 
 def _checkpoint_folder(source: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from fidwitness.errors import InputError, writing
@@ -40,6 +41,16 @@ def withdraw(folder: Path, names: Iterable[str]) -> None:
     with writing(folder):
         for name in _listed(folder).intersection(names):
             (folder / name).unlink(missing_ok=True)
+
+
+def remove(folder: Path) -> None:
+    """Remove a report, and its folder if nothing else is in it."""
+    if listed := _listed(folder):
+        withdraw(folder, listed)
+        with suppress(OSError):
+            (folder / _LIST).unlink()
+            (folder / "sheets").rmdir()
+            folder.rmdir()
 
 
 def holds(folder: Path, name: str, text: str) -> bool:
