@@ -44,21 +44,22 @@ def null(draw, labelled, reals=N, fakes=N, repeats=1):
 
 
 def figure_2(draw, labelled, reals):
-    """804 of one class and 1,000 of each other. 50,000 reals need `--half both`."""
-    rare = draw.classes[0]
+    """804 of one class to 1,000 of each other, or as many as are left. It needs `--half both`."""
+    rare, drawn = draw.classes[0], draw.take(reals)
+    each = min(1000, *np.unique(draw.labels[draw.free], return_counts=True)[1])
     others = [
         image
         for label in draw.classes
-        for image in draw.only(804 if label == rare else 1000, label)
+        for image in draw.only(round(each * (0.804 if label == rare else 1)), label)
     ]
-    real, fake, found, *_ = analyse(draw, draw.take(reals), others, labelled)
+    real, fake, found, *_ = analyse(draw, drawn, others, labelled)
     first = found.witnesses[0]
     return {
+        "others": len(others),
         "among others": share_of(first.fake_images, label=rare),
         "among reals": share_of(first.real_images, label=rare),
-        "plain among others" if reals > 10_000 else "plain among reals": plain(
-            draw, real, fake, fake if reals > 10_000 else real, label=rare
-        ),
+        "plain among others": plain(draw, real, fake, fake, label=rare),
+        "plain among reals": plain(draw, real, fake, label=rare),
     }
 
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from benchmarks import data
 from fidwitness.pipeline.loader import Loader
+from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.opening import open_source
-from fidwitness.pipeline.settings import Observer, Settings
+from fidwitness.pipeline.settings import Settings
 from fidwitness.store.cache import Cache
 
 # Name: (how many of each half's images get the defect, the defect).

@@ -12,6 +12,10 @@ class WeightsUnavailable(InputError):
     """An encoder's published weights are neither on disk nor downloadable."""
 
 
+class OutOfDeviceMemory(InputError):
+    """A GPU has no room for the work."""
+
+
 def cause(error: object) -> str:
     """Return a library's error as a short phrase that fits inside one of our messages."""
     text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__

@@ -28,8 +28,16 @@ def test_every_form_of_the_same_images_gives_the_same_number():
         list(FAKE),
         list(TENSOR),
         map(Image.fromarray, FAKE),
+        [list(map(Image.fromarray, part)) for part in (FAKE[:7], FAKE[7:9], FAKE[9:])],
+        [list(FAKE[:5]), list(FAKE[5:])],
     ):
         assert fidwitness.fid(REAL, form).frechet_distance == pytest.approx(expected, rel=1e-6)
+
+
+def test_small_grey_batches_are_not_taken_for_colour_images():
+    grey = FAKE[:8, ..., 0]
+    for form in ([grey[:4], grey[4:]], [(grey[:3], [0, 1, 2]), (grey[3:], range(5))]):
+        assert fidwitness.fid(grey, form).frechet_distance == 0
 
 
 def test_a_result_is_loggable_and_shows_itself_and_nothing_is_written(capsys):
@@ -66,6 +74,7 @@ def test_the_training_loops_state_is_left_alone():
         (3, "int"),
         (["a.png", "b.png"], "batch"),
         ([FAKE, FAKE[:, :9]], "alike"),
+        ([(FAKE, FAKE)], "images alone"),
     ],
 )
 def test_bad_sources_raise_input_errors(fake, phrase):

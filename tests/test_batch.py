@@ -6,7 +6,7 @@ import pytest
 
 import fidwitness
 from fidwitness.analysis import compare
-from tests.support import mixture, save_codes
+from tests.support import mixture, pictures, save, save_codes
 
 WHOLE, LOST = (1,) * 10, (0,) + (1,) * 9
 
@@ -99,6 +99,29 @@ def test_reports_of_checkpoints_that_are_gone_go(cli, run):
     (first / "notes.txt").write_text("mine")
     cli("batch", "real.npz", run[2])
     assert [path.name for path in first.iterdir()] == ["notes.txt"] and not second.exists()
+
+
+def test_a_run_larger_than_the_cache_is_not_encoded_again(cli, encoded):
+    steps = [save(f"step-{seed}", pictures(20, seed=seed)) for seed in range(4)]
+    save("real", pictures(4, seed=9))
+    cli("batch", "real", steps[0], "--cache-dir", "sizing")
+    sizes = cli("cache", "info", "--json", "--cache-dir", "sizing").json
+    limit = (
+        sizes["bytes"]
+        - sizes["bytes_by_kind"]["classifiers"]
+        + 4 * sizes["bytes_by_kind"]["checkpoints"]
+    )
+    first = cli("batch", "real", *steps, "--cache-limit", limit, "--json").json
+    assert len(list(Path("cache").glob("*/codes-*/*"))) < 5
+    encoded.clear()
+    assert cli("batch", "real", *steps, "--cache-limit", limit, "--json").json == first
+    assert not encoded
+
+
+def test_clusters_are_followed_when_every_class_is_tiny():
+    rng = np.random.default_rng(0)
+    real = save_codes("real", mixture(rng, 1500)[0], np.arange(1500) % 250)
+    assert len(fidwitness.batch(real, [mixture(rng, 100)[0]]).modes) >= 10
 
 
 def test_moments_as_the_real_side(cli, run):

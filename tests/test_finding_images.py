@@ -274,3 +274,6 @@ def test_an_adm_reference(cli, stand_in):
     assert (result["protocol"]["resize"], result["real"]["count"]) == ("tensorflow", 6)
     assert "adm-reference" in [check["kind"] for check in result["checks"]]
     assert result["precision"] is not None
+    assert "--resize tensorflow" in cli("fid", "adm.npz", fake, *options).err
+    cropped = cli("fid", "adm.npz", fake, "--crop", 16, "--json", *options)
+    assert cropped.json["real"]["count"] == 6 and "only its images" in cropped.err

@@ -147,8 +147,7 @@ def tracks(
             ),
             [Shown("real", row) for row in mode.rows],
         )
-        for mode, column in zip(modes.modes, shares.T, strict=True)
-        if mode.partition == 0
+        for mode, column in ((modes.modes[index], shares[:, index]) for index in modes.followed)
     ]
     found.sort(
         key=lambda track: (

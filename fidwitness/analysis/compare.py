@@ -1,5 +1,6 @@
 """Two code sets become one `Comparison`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from fidwitness.analysis import checks, distances, findings, naming, sets
 from fidwitness.analysis.findings import ClassShare
 from fidwitness.analysis.results import Check, ClassRow, Comparison, PerImage, Realism, Side, top
-from fidwitness.maths import duplicates, neighbours, noise
+from fidwitness.errors import OutOfDeviceMemory
+from fidwitness.maths import neighbours, noise
 from fidwitness.maths.frechet import Coupling
 from fidwitness.maths.inception_score import SPLITS, inception_score
 from fidwitness.maths.neighbours import HOST, Backend
@@ -35,8 +37,10 @@ def compare(real: CodeSet, fake: CodeSet, loader: Loader) -> Comparison:
     cache, seed = loader.cache, loader.settings.seed
 
     def compute() -> Comparison:
-        with loader.observer.task(f"Analysing {fake.source}"), loader.backend() as backend:
-            return analyse(real, fake, seed, cache, backend)
+        with loader.observer.task(f"Analysing {fake.source}"):
+            with suppress(OutOfDeviceMemory), loader.backend() as backend:
+                return analyse(real, fake, seed, cache, backend)
+            return analyse(real, fake, seed, cache)
 
     result = cache.recall("comparisons", (real.key, fake.key, seed), Comparison, compute)
     result = replace(result, real=Side.of(real), fake=Side.of(fake))
@@ -87,9 +91,11 @@ def analyse(
     if real.codes is None or fake.codes is None:
         result = replace(result, witnesses=findings.from_moments(real, fake))
     else:
-        reals = cache.recall("surveys", real.key, _RealSurvey, lambda: _survey_reals(real, backend))
+        reals = cache.recall(
+            "surveys", real.key, _RealSurvey, lambda: _survey_reals(real, cache, backend)
+        )
         floor = distances.floor(real, reals.survey.duplicates.groups, len(fake.codes), seed, cache)
-        result = _with_pairs(result, real, fake, reals, backend)
+        result = _with_pairs(result, real, fake, reals, cache, backend)
     enough = errors and min(side.count or 10 for side in (real, fake)) >= 10
     return replace(
         result,
@@ -107,8 +113,8 @@ def analyse(
     )
 
 
-def _survey_reals(real: CodeSet, backend: Backend) -> _RealSurvey:
-    survey = sets.survey(real, backend)
+def _survey_reals(real: CodeSet, cache: Cache, backend: Backend) -> _RealSurvey:
+    survey = sets.survey(real, cache, backend)
     assert real.codes is not None
     return _RealSurvey(
         survey,
@@ -117,16 +123,19 @@ def _survey_reals(real: CodeSet, backend: Backend) -> _RealSurvey:
 
 
 def _with_pairs(
-    result: Comparison, real: CodeSet, fake: CodeSet, reals: _RealSurvey, backend: Backend
+    result: Comparison,
+    real: CodeSet,
+    fake: CodeSet,
+    reals: _RealSurvey,
+    cache: Cache,
+    backend: Backend,
 ) -> Comparison:
     """Add what needs the codes of both sides: neighbours, copies, and tested witnesses."""
     assert real.codes is not None and fake.codes is not None
-    ours, theirs = reals.survey, sets.survey(fake, backend)
+    ours, theirs = reals.survey, sets.survey(fake, cache, backend)
     near = neighbours.across(real.codes, fake.codes, ours.within, theirs.within, backend)
     known = None if real.facts is not None else (near.nearest_real, near.nearest_real_distance)
-    copy_of = duplicates.copies(
-        sets.for_duplicates(real), sets.for_duplicates(fake), ours.duplicates, backend, known
-    )
+    copy_of = sets.copies(real, fake, cache, backend, known)
     groups = ours.duplicates.groups, theirs.duplicates.groups
     found = findings.find(real, fake, sets.pooled_groups(*groups, copy_of), result.seed)
 

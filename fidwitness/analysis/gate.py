@@ -10,7 +10,6 @@ from fidwitness.analysis import modes as mode_finder
 from fidwitness.analysis.results import Comparison, Shown, Side, Verdict
 from fidwitness.analysis.rules import LIMITS, Rules
 from fidwitness.errors import InputError
-from fidwitness.maths import duplicates
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.pipeline.settings import option
 from fidwitness.store.cache import Cache
@@ -132,14 +131,7 @@ def _distance(
 def _copies(real: CodeSet, fake: CodeSet, baseline: CodeSet, cache: Cache) -> Verdict:
     from scipy.stats import hypergeom
 
-    reals = sets.for_duplicates(real)
-    crowding = cache.recall(
-        "duplicates", real.key, duplicates.Duplicates, lambda: duplicates.within(reals)
-    )
-    now, before = (
-        duplicates.copies(reals, sets.for_duplicates(images), crowding)
-        for images in (fake, baseline)
-    )
+    now, before = (sets.copies(real, images, cache) for images in (fake, baseline))
     counts = np.arange(len(now) + 1)
     had = int(np.sum(before >= 0))
     # Fisher's exact test, for every count that the fakes might have shown.

@@ -82,7 +82,7 @@ def judge(
             )
         )
 
-    followed = [mode for mode in modes.modes if mode.partition == modes.modes[0].partition]
+    followed = [modes.modes[index] for index in modes.followed]
     share, reliability = np.median(
         [(mode.real_share, mode.reliability) for mode in followed], axis=0
     )

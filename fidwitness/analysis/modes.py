@@ -51,6 +51,11 @@ class Modes:
 
     confusion: np.ndarray | None  # of the classes, on held-out reals
 
+    @property
+    def followed(self) -> list[int]:
+        """The modes of one partition: the classes, unless each of them is too small to count."""
+        return [i for i, mode in enumerate(self.modes) if mode.partition == self.modes[0].partition]
+
     def census(self, codes: np.ndarray) -> Census:
         points = self.embedding(codes)
         chances = [partition.chances(points) for partition in self.partitions]

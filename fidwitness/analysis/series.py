@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fidwitness.analysis import batch, distances
 from fidwitness.analysis import modes as mode_finder
 from fidwitness.analysis.batch import Batch, Failure
 from fidwitness.analysis.compare import compare
+from fidwitness.analysis.distances import Estimate
 from fidwitness.analysis.results import Comparison, Side
 from fidwitness.errors import InputError
 from fidwitness.pipeline.codeset import CodeSet
@@ -19,8 +21,9 @@ from fidwitness.pipeline.opening import Opened, as_path
 from fidwitness.pipeline.run import Run
 from fidwitness.sources.source import text
 
-# Called with each checkpoint's result and both sets; returns the result to keep.
-Visitor = Callable[[Comparison, CodeSet, CodeSet], Comparison]
+# Called with a checkpoint's result, the reals, and a function that loads the checkpoint.
+Visitor = Callable[[Comparison, CodeSet, Callable[[], CodeSet]], Comparison]
+T = TypeVar("T")
 
 
 def in_order(fakes: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -60,32 +63,57 @@ def follow(
     # cannot set the protocol for the rest.
     images = [checkpoint for checkpoint in opened.values() if checkpoint.images]
     loader = run.loader([source, *(images or list(opened.values())[:1])], may_switch=True)
-    reals, seed = loader.load(source), run.settings.seed
-    modes = None if reals.codes is None else mode_finder.recall(reals, seed, run.cache)
+    cache, seed = run.cache, run.settings.seed
+    with cache.pinning():
+        reals = loader.load(source)
+        modes = None if reals.codes is None else mode_finder.recall(reals, seed, cache)
 
+    @lru_cache(maxsize=1)
     def load(name: str) -> CodeSet:
         return replace(loader.load(opened[name]), source=name)
+
+    def remember(name: str, what: object, type_: type[T], compute: Callable[[], T]) -> T:
+        """A long run's codes outgrow the cache, so what is made from them is kept without them."""
+        with cache.pinning("checkpoints", "hashes"):
+            mark = loader.mark(opened[name])
+            value = (
+                cache.recall("checkpoints", (reals.key, mark, seed, what), type_, compute)
+                if mark
+                else compute()
+            )
+        run.trim_cache()
+        return value
+
+    def examine(name: str) -> tuple[Comparison, np.ndarray]:
+        codes = load(name).need_codes("ranking at equal counts")
+        return compare(reals, load(name), loader), modes.census(
+            codes
+        ).shares if modes and modes.modes else np.empty(0)
+
+    def estimate(name: str) -> Estimate:
+        if results[name].fake.count == common:
+            return distances.of_result(results[name])
+        return remember(
+            name,
+            common,
+            Estimate,
+            lambda: distances.at_count(reals, load(name), common or 0, seed, cache),
+        )
 
     results, shares = dict[str, Comparison](), {}
     for name in opened:
         with attempt(name):
-            checkpoint = load(name)
-            codes = checkpoint.need_codes("ranking at equal counts")
-            result = compare(reals, checkpoint, loader)
-            results[name] = visit(result, reals, checkpoint) if visit else result
-            shares[name] = modes.census(codes).shares if modes else np.empty(0)
-        run.trim_cache()
+            result, shares[name] = remember(
+                name, "result", tuple[Comparison, np.ndarray], partial(examine, name)
+            )
+            result = replace(result, real=Side.of(reals), fake=replace(result.fake, source=name))
+            results[name] = visit(result, reals, partial(load, name)) if visit else result
 
     common = min((result.fake.count or 0 for result in results.values()), default=None)
     estimates = {}
-    for name, result in results.items():
+    for name in results:
         with attempt(name):
-            whole = result.fake.count == common
-            estimates[name] = (
-                distances.of_result(result)
-                if whole
-                else distances.at_count(reals, load(name), common or 0, seed, run.cache)
-            )
+            estimates[name] = estimate(name)
     kept = list(estimates)
     names = batch.short_names(kept)
     counts = [results[name].fake.count or 0 for name in kept]

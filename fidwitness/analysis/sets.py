@@ -1,13 +1,15 @@
-"""What can be learned from one set alone, and so is computed once for it."""
+"""The duplicates, neighbours and classes of a set, which several analyses need."""
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from fidwitness.maths import duplicates, neighbours
 from fidwitness.maths.neighbours import HOST, Backend
 from fidwitness.pipeline.codeset import CodeSet
+from fidwitness.store.cache import Cache
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,37 @@ class Survey:
     duplicates: duplicates.Duplicates
 
 
-def survey(images: CodeSet, backend: Backend = HOST) -> Survey:
+def survey(images: CodeSet, cache: Cache, backend: Backend = HOST) -> Survey:
     within = neighbours.within(images.need_codes("a neighbour search"), backend)
-    return Survey(within, duplicates.within(for_duplicates(images), backend, within))
+    return Survey(within, repeats(images, cache, backend, within))
+
+
+def repeats(
+    images: CodeSet, cache: Cache, backend: Backend = HOST, known: neighbours.Within | None = None
+) -> duplicates.Duplicates:
+    find = partial(duplicates.within, for_duplicates(images), backend, known)
+    return cache.recall("duplicates", images.key, duplicates.Duplicates, find)
+
+
+def copies(
+    real: CodeSet,
+    fake: CodeSet,
+    cache: Cache,
+    backend: Backend = HOST,
+    known: tuple[np.ndarray, np.ndarray] | None = None,
+) -> np.ndarray:
+    """Return the real that each fake copies, or -1."""
+
+    def find() -> np.ndarray:
+        return duplicates.copies(
+            for_duplicates(real),
+            for_duplicates(fake),
+            repeats(real, cache, backend),
+            backend,
+            known,
+        )
+
+    return cache.recall("copies", (real.key, fake.key), np.ndarray, find)
 
 
 def for_duplicates(images: CodeSet) -> duplicates.Images:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import typer
 
 from fidwitness.analysis.results import Check
-from fidwitness.pipeline.settings import Observer
+from fidwitness.pipeline.observer import Observer
 from fidwitness.report.words import visible
 
 _LOG_EVERY = 30  # seconds between progress lines where there is no terminal

@@ -1,6 +1,7 @@
 """Convolution, bias and ReLU as one layer, computed directly or with fewer multiplications."""
 
 import math
+import threading
 
 import numpy as np
 import torch
@@ -75,17 +76,45 @@ class Transformed(nn.Module):
         self.bias = bias
 
     def forward(self, x: Tensor) -> Tensor:
-        count, (rows, columns), channels = len(x), self.tiles, len(self.bias)
+        (rows, columns), channels = self.tiles, len(self.bias)
+        y = x.new_empty(len(x), rows, self.step[0], columns, self.step[1], channels)
+        # One large map fills a core's cache; small ones go together, to repay fetching the weights.
+        together = 1 if x.is_cpu and min(self.size) > 32 else len(x)
+        for images, out in zip(x.split(together), y.split(together), strict=True):
+            self._convolve(images, out)
+        y = y.view(len(x), rows * self.step[0], columns * self.step[1], channels)
+        return y[:, : self.size[0], : self.size[1]].permute(0, 3, 1, 2)
+
+    def _convolve(self, x: Tensor, out: Tensor) -> None:
+        shape = (len(x), *self.tiles, len(self.bias))
         if any(self.pad):
             x = functional.pad(x, self.pad)
         x = x.unfold(2, self.window[0], self.step[0]).unfold(3, self.window[1], self.step[1])
-        x = _along_both(self.spread, x.permute(4, 5, 0, 2, 3, 1).contiguous())
-        x = torch.bmm(x.view(len(self.weight), count * rows * columns, -1), self.weight)
-        x = _along_both(self.restore, x).view(*self.step, count, rows, columns, channels)
-        y = x.new_empty(count, rows, self.step[0], columns, self.step[1], channels)
-        torch.add(x.permute(2, 3, 0, 4, 1, 5), self.bias, out=y)
-        y = y.relu_().view(count, rows * self.step[0], columns * self.step[1], channels)
-        return y[:, : self.size[0], : self.size[1]].permute(0, 3, 1, 2)
+        x = x.permute(4, 5, 0, 2, 3, 1)
+        x = _along_both(self.spread, _scratch.take(x, *x.shape).copy_(x))
+        x = _product(x.view(len(self.weight), math.prod(shape[:3]), -1), self.weight)
+        x = _along_both(self.restore, x).view(*self.step, *shape)
+        torch.add(x.permute(2, 3, 0, 4, 1, 5), self.bias, out=out).relu_()
+
+
+class _Scratch(threading.local):
+    """Two buffers a thread, used in turn, so that a chain of steps stays in the CPU's cache."""
+
+    def __init__(self) -> None:
+        self.buffers = [torch.empty(0), torch.empty(0)]
+
+    def take(self, like: Tensor, *shape: int) -> Tensor:
+        """Return room that stays valid until the next call but one."""
+        if not like.is_cpu:
+            return like.new_empty(shape)
+        self.buffers.reverse()
+        if len(self.buffers[0]) < (size := math.prod(shape)):
+            with torch.inference_mode(False):  # it outlives the mode of this call
+                self.buffers[0] = like.new_empty(size)
+        return self.buffers[0][:size].view(shape)
+
+
+_scratch = _Scratch()
 
 
 def fastest(
@@ -124,7 +153,11 @@ def _along_both(matrices: list[Tensor], x: Tensor) -> Tensor:
     """Multiply the first axis of `x` by the first matrix, and the second by the second."""
     down, across = matrices
     if down.numel() > 1:
-        x = down @ x.view(down.shape[1], -1)
+        x = _product(down[None], x.view(1, down.shape[1], -1))
     if across.numel() > 1:
-        x = torch.bmm(across.expand(len(down), -1, -1), x.view(len(down), across.shape[1], -1))
+        x = _product(across.expand(len(down), -1, -1), x.view(len(down), across.shape[1], -1))
     return x
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    return torch.bmm(left, right, out=_scratch.take(left, *left.shape[:2], right.shape[2]))

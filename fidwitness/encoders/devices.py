@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from fidwitness.encoders.convolution import onednn_computes
-from fidwitness.errors import InputError, cause
+from fidwitness.errors import InputError, OutOfDeviceMemory, cause
 from fidwitness.maths.neighbours import Backend
 
 
@@ -66,7 +66,7 @@ def neighbour_backend(device: torch.device, block: int = 4096) -> Backend:
 
 @contextmanager
 def exact_streams() -> Iterator[None]:
-    """Turn TF32 off and give each thread one core, then restore the caller's settings.
+    """Turn TF32 and autocast off and give each thread one core, for a while.
 
     The settings are global, and a training loop that calls us has its own.
     """
@@ -88,4 +88,19 @@ def exact_streams() -> Iterator[None]:
             torch.set_float32_matmul_precision("highest")
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
+        for kind in ("cpu", "cuda")[: 1 + torch.cuda.is_available()]:
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        with memory_errors():
+            yield
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
         yield
+    except RuntimeError as error:
+        if "out of memory" not in str(error):  # MPS has no exception type for it
+            raise
+        raise OutOfDeviceMemory(
+            "The GPU is out of memory. Free it, or use --device cpu; finished work is kept."
+        ) from error

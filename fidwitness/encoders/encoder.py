@@ -12,7 +12,7 @@ from torch import Tensor
 
 from fidwitness.encoders import devices, networks, resize
 from fidwitness.encoders.replay import Replay
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, OutOfDeviceMemory
 from fidwitness.protocol import Protocol
 
 # Above this many pixels an image is smaller as network input than as bytes, so the thread that
@@ -30,7 +30,8 @@ class Encoder:
         self.on_cpu = self.device.type == "cpu"
         # On a CPU larger batches fall out of the cache, so a size that is asked for is a ceiling.
         self.batch_size = min(batch_size or 4, 4) if self.on_cpu else batch_size or 128
-        self.network = networks.build(protocol, weights, self.device)
+        with devices.memory_errors():
+            self.network = networks.build(protocol, weights, self.device)
         self._lock = threading.Lock()
         self._replay: Replay | None = None
 
@@ -123,17 +124,16 @@ class Encoder:
         """Encode on an accelerator, halving the batch size for as long as memory runs out."""
         while True:
             try:
-                return torch.cat(
-                    [self._launch(self._input(part)) for part in _regroup(staged, self.batch_size)]
-                )
-            except RuntimeError as error:
-                if "out of memory" not in str(error):
-                    raise
+                with devices.memory_errors():
+                    return torch.cat(
+                        [
+                            self._launch(self._input(part))
+                            for part in _regroup(staged, self.batch_size)
+                        ]
+                    )
+            except OutOfDeviceMemory:
                 if self.batch_size == 1:
-                    raise InputError(
-                        f"--device {self.device}: out of memory even for one image. "
-                        "Free the device, or use --device cpu."
-                    ) from error
+                    raise
             self.batch_size, self._replay = self.batch_size // 2, None
             (torch.mps if self.device.type == "mps" else torch.cuda).empty_cache()
 

@@ -17,7 +17,9 @@ class Replay:
         self.input = torch.zeros_like(example)
         function(self.input)  # libraries pick their kernels here, which cannot be recorded
         self.graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self.graph, capture_error_mode="thread_local"):
+        with torch.cuda.graph(
+            self.graph, stream=torch.cuda.Stream(example.device), capture_error_mode="thread_local"
+        ):
             self.output = function(self.input)
 
     def __call__(self, batch: Tensor) -> Tensor:

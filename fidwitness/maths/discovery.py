@@ -72,6 +72,11 @@ def discover(
     return found
 
 
+def is_large(more: float, fewer: float) -> bool:
+    """Whether two shares differ by the least effect of a finding."""
+    return more >= MIN_RATIO * fewer and more - fewer >= MIN_DIFFERENCE
+
+
 def _one_kind(pool: Pool, pick: Pick, remaining: np.ndarray, white: np.ndarray) -> Pick:
     """If a group is two unrelated kinds, each a defect, keep the larger; the other comes next."""
     heavy, rows = pool.heavy(pick.side), pool.distinct & remaining
@@ -120,7 +125,7 @@ def _measure(
         inside[held] = scores[held] > cut(pool.distinct & ~held)
     direction, threshold = fit(pool.distinct), cut(pool.distinct)
     more, fewer = float(inside[heavy].mean()), float(inside[~heavy].mean())
-    large = more >= MIN_RATIO * fewer and more - fewer >= MIN_DIFFERENCE
+    large = is_large(more, fewer)
     if not remaining.all():  # it stood out among what was left; it must do so among all images too
         large &= bool(
             permutation.group_evidence(inside[pool.distinct, None], ~heavy[pool.distinct])[0] > 2

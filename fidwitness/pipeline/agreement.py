@@ -10,8 +10,9 @@ from fidwitness.encoders import weights as weight_files
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.weights import Weights
 from fidwitness.errors import InputError, WeightsUnavailable
+from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.opening import Opened
-from fidwitness.pipeline.settings import Observer, Settings, option
+from fidwitness.pipeline.settings import Settings, option
 from fidwitness.protocol import Protocol
 from fidwitness.store.cache import Cache
 

@@ -1,7 +1,9 @@
 """What the network can tell about the few images that are shown. All of it is cached."""
 
 import hashlib
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,6 +19,7 @@ from fidwitness.pipeline.workers import cores, ordered_map
 from fidwitness.protocol import Protocol
 
 _NAMER = "inception-imagenet"
+_RETRY_AFTER = 3600  # seconds; behind a firewall, every try waits for a time-out
 
 
 @dataclass(frozen=True)
@@ -70,21 +73,27 @@ def imagenet_labels(loader: Loader, images: CodeSet, rows: Sequence[int]) -> lis
     if not isinstance(pictures := images.pictures, Originals) or images.digests is None:
         return None
     key = (loader.protocol.crop, images.digests[rows].tobytes())
-    try:
+    failed_at = loader.cache.load("offline", _NAMER, float) or 0
+    with suppress(WeightsUnavailable):
         return loader.cache.recall(
-            "labels", key, list[list[str]], partial(_label_anew, loader, pictures, rows)
+            "labels", key, list[list[str]], partial(_label_anew, loader, pictures, rows, failed_at)
         )
-    except WeightsUnavailable:
-        loader.observer.notice(
-            f"Findings go without 'looks like' names: {_NAMER} cannot be downloaded."
-        )
-        return None
+    if time.time() - failed_at > _RETRY_AFTER:
+        loader.cache.save("offline", _NAMER, time.time())
+    loader.observer.notice(
+        f"Findings go without 'looks like' names: {_NAMER} cannot be downloaded."
+    )
+    return None
 
 
-def _label_anew(loader: Loader, pictures: Originals, rows: Sequence[int]) -> list[list[str]]:
+def _label_anew(
+    loader: Loader, pictures: Originals, rows: Sequence[int], failed_at: float
+) -> list[list[str]]:
+    if time.time() - failed_at <= _RETRY_AFTER:
+        raise WeightsUnavailable(_NAMER)
+    weights = weight_files.find(_NAMER, None, loader.observer.notice)
     from fidwitness.encoders.encoder import Encoder
 
-    weights = weight_files.find(_NAMER, None, loader.observer.notice)
     encoder = Encoder(
         Protocol(_NAMER, resize="pytorch-fid"), weights.path, loader.settings.device, 4
     )

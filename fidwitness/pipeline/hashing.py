@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fidwitness.pipeline.settings import Observer
+from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.workers import chunks, ordered_map
 from fidwitness.sources.source import Item, Source, Unreadable, content, digest
 from fidwitness.store.cache import Cache

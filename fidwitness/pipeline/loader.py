@@ -5,26 +5,24 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fidwitness.errors import InputError
 from fidwitness.maths.duplicates import first_equal
-from fidwitness.maths.moments import Moments, moments_of
 from fidwitness.maths.neighbours import HOST, Backend
-from fidwitness.pipeline import agreement, encoding, pictures
+from fidwitness.pipeline import agreement, assembling, encoding, pictures
 from fidwitness.pipeline.codeset import CodeSet, fingerprint
 from fidwitness.pipeline.encoding import Encoded, Job
 from fidwitness.pipeline.hashing import hash_images
+from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.opening import Opened, require_two
-from fidwitness.pipeline.settings import Observer, Settings
-from fidwitness.sources import arrays
+from fidwitness.pipeline.settings import Settings
 from fidwitness.sources.facts import FACTS
-from fidwitness.sources.source import Source, digest
-from fidwitness.store import reference
+from fidwitness.sources.source import Source
 from fidwitness.store.cache import Cache
-from fidwitness.store.codes import CodeStore, keys
+from fidwitness.store.codes import CodeStore
 
 if TYPE_CHECKING:
     from fidwitness.encoders.encoder import Encoder
@@ -104,41 +102,54 @@ class Loader:
         """Load one source. Without `per_image`, a file that has moments gives only those."""
         agreement.check(source, self.protocol)
         if source.header:
-            return _from_reference(source, source.header, per_image)
+            return assembling.from_reference(source, source.header, per_image)
         if source.codes:
-            codes = arrays.read_codes(source.name, source.codes)
-            digests = np.frombuffer(b"".join(map(digest, codes)), np.uint8).reshape(-1, 16)
-            names = [str(row) for row in range(len(codes))]
-            return self._assemble(
-                source,
-                names,
-                arrays.row_labels(source.name, source.labels, len(codes)),
-                codes,
-                digests,
-            )
-        usable = (self.protocol.encoder, self.protocol.precision, self.protocol.width) == (
+            return assembling.from_table(source, self.protocol, self.cache)
+        if source.images and not self._uses_moments_of(source):
+            return self._from_images(source, source.images, doomed)
+        sample = (
+            self._from_images(source, source.images, doomed)
+            if source.images and per_image
+            else None
+        )
+        return assembling.from_peer(source, self.protocol, sample)
+
+    def mark(self, source: Opened) -> str | None:
+        """Identify a set of images by content, names and labels, without fetching its codes."""
+        if source.images is None or source.moments_width:
+            return None
+        images = source.images
+        digests, _ = hash_images(images, self.cache, self.observer)
+        described = (
+            self.protocol,
+            images.names,
+            images.labels,
+            images.refused,
+            self.settings.skip_unreadable,
+        )
+        return fingerprint(repr(described).encode(), digests.tobytes())
+
+    def _uses_moments_of(self, source: Opened) -> bool:
+        """Whether a source is an ADM reference whose moments suit this run; the user is told."""
+        if not source.moments_width:
+            return False
+        used = self.protocol
+        if (used.encoder, used.precision, used.crop, used.width) == (
             "inception-fid",
             "exact",
+            None,
             source.moments_width,
-        )
-        if source.images and not usable:
-            if source.moments_width:
-                self.observer.notice(
-                    f"{source.name}: its stored moments are exact inception-fid's, so only its "
-                    "images are used."
-                )
-            return self._from_images(source, source.images, doomed)
-        assert source.path is not None
-        moments = reference.read_moments(source.path, None)
-        mark = fingerprint(moments.mean.tobytes(), moments.covariance.tobytes())
-        if source.images and per_image:
-            sample = self._from_images(source, source.images, doomed)
-            return replace(
-                sample, fingerprint=mark, find_moments=lambda: moments, foreign_moments=True
+        ):
+            self.observer.notice(
+                f"{source.name} is an ADM reference: the distance uses its whole-set moments, and "
+                f"--resize {used.resize}."
             )
-        return CodeSet(
-            source.name, self.protocol, None, mark, lambda: moments, foreign_moments=True
+            return True
+        self.observer.notice(
+            f"{source.name}: its moments are of exact, uncropped inception-fid codes, so only its "
+            "images are used."
         )
+        return False
 
     def _from_images(self, source: Opened, images: Source, doomed: bool) -> CodeSet:
         strict = not self.settings.skip_unreadable
@@ -191,9 +202,11 @@ class Loader:
         originals = pictures.Originals(replace(job, rows=kept))
         if failures:
             codes, digests, facts = codes[kept], digests[kept], facts[kept]
-        names, labels = ([values[row] for row in kept] for values in (images.names, images.labels))
+        names, labels = [images.names[row] for row in kept], [images.labels[row] for row in kept]
         skipped = sorted([*images.refused, *(images.names[row] for row in failures)])
-        whole = self._assemble(source, names, labels, codes, digests)  # type: ignore[arg-type]
+        whole = assembling.from_codes(
+            source.name, self.protocol, names, labels, codes, digests, self.cache
+        )
         return replace(whole, facts=facts, pictures=originals, skipped=skipped)
 
     def _encode(self, job: Job) -> Generator[Encoded, None, None]:
@@ -225,27 +238,6 @@ class Loader:
                 f"exact ones on {len(images)} of these images."
             )
 
-    def _assemble(
-        self,
-        source: Opened,
-        names: list[str],
-        labels: list[Any],
-        codes: np.ndarray,
-        digests: np.ndarray,
-    ) -> CodeSet:
-        mark = fingerprint(*sorted(keys(digests)))
-
-        def moments() -> Moments:
-            if len(codes) <= codes.shape[1]:  # quicker to compute than to read
-                return moments_of(codes)
-            return self.cache.recall(
-                "moments", (self.protocol, mark), Moments, lambda: moments_of(codes)
-            )
-
-        return CodeSet(
-            source.name, self.protocol, len(codes), mark, moments, names, labels, codes, digests
-        )
-
 
 def _in_background(work: Callable[[], object]) -> None:
     """Start work whose result is remembered. The call that needs it will meet any error again."""
@@ -255,30 +247,3 @@ def _in_background(work: Callable[[], object]) -> None:
             work()
 
     threading.Thread(target=quietly).start()
-
-
-def _from_reference(source: Opened, header: reference.Header, per_image: bool) -> CodeSet:
-    path = source.path
-    assert path is not None
-    # What the quick checks read is small, so it comes along even without the codes.
-    wanted = [
-        name
-        for name in ("facts", "digests", *(["codes"] if per_image else []))
-        if name in header.arrays
-    ]
-    stored = reference.read_arrays(path, wanted) if wanted else {}
-    return CodeSet(
-        source.name,
-        header.protocol,
-        header.count,
-        header.fingerprint,
-        lambda: reference.read_moments(path, None if header.whole_set_moments else header.count),
-        header.names,
-        header.labels,
-        stored.get("codes"),
-        stored.get("digests"),
-        stored.get("facts"),
-        pictures.Stored(path) if "thumbnails" in header.arrays else None,
-        header.skipped,
-        header.whole_set_moments,
-    )

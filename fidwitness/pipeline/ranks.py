@@ -63,7 +63,7 @@ class Ranks:
     def __init__(self) -> None:
         distributed.init_process_group("gloo", timeout=_PATIENCE)
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
-        self.interrupted = False
+        self._unread: Callable[..., Iterator[Encoded]] | None = None  # of a job cut short
 
     def share(
         self,
@@ -73,9 +73,9 @@ class Ranks:
         local: Callable[..., Generator[Encoded, None, None]],
     ) -> Generator[Encoded, None, None]:
         """On rank 0: deal the rows out, encode one share, and yield all codes as they arrive."""
-        if self.interrupted:  # the others may still be sending an earlier job's codes
-            yield from local(job)
-            return
+        if self._unread:
+            for _ in self._unread(wait=True):
+                pass
         arrived: queue.SimpleQueue[Encoded | InputError | None] = queue.SimpleQueue()
         for rank in range(1, self.size):
             rows = job.rows[rank :: self.size]
@@ -94,26 +94,28 @@ class Ranks:
             threading.Thread(
                 target=_collect, args=(rank, rows, protocol.width, arrived), daemon=True
             ).start()
-        self.interrupted, serving = True, self.size - 1
+        serving = self.size - 1
 
         def others(wait: bool) -> Iterator[Encoded]:
             nonlocal serving
             while serving and (wait or not arrived.empty()):
                 message = arrived.get()
                 if isinstance(message, InputError):
+                    serving -= 1
                     raise message
                 if message is None:
                     serving -= 1
                 else:
                     yield message
 
+        self._unread = others
         own = replace(job, rows=job.rows[:: self.size])
         with closing(local(own, threads=settings.num_workers or _threads())) as chunks:
             for chunk in chunks:
                 yield chunk
                 yield from others(wait=False)
         yield from others(wait=True)
-        self.interrupted = False
+        self._unread = None
 
     def serve(self) -> None:
         """On the other ranks: fill orders until rank 0 is done."""
@@ -128,7 +130,7 @@ class Ranks:
 
     def dismiss(self) -> None:
         """On rank 0: let the others go. After an interrupted job, torchrun ends them."""
-        if not self.interrupted:
+        if not self._unread:
             for rank in range(1, self.size):
                 with suppress(InputError):
                     _send(None, rank)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from fidwitness.pipeline.loader import Loader
+from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.opening import Opened, as_path, open_source
-from fidwitness.pipeline.settings import Observer, Settings
+from fidwitness.pipeline.settings import Settings
 from fidwitness.pipeline.workers import within_quota
 from fidwitness.protocol import EncoderName, PixelRange, Precision, Resize
 from fidwitness.sources import decode

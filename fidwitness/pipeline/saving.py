@@ -7,7 +7,7 @@ import numpy as np
 from fidwitness.errors import InputError, writing
 from fidwitness.pipeline import pictures
 from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.sources import stacks
+from fidwitness.sources import arrays, stacks
 from fidwitness.store import files, reference
 
 
@@ -31,7 +31,7 @@ def _replaceable(path: Path) -> bool:
     """Whether the file is an earlier output of this kind, or too damaged to hold anything."""
     try:
         if path.suffix.lower() == ".npy":
-            return len(stacks.in_file(path).shape) == 2
+            return arrays.holds_codes(stacks.in_file(path))
         members = set(stacks.members(path))
     except InputError as error:
         return "pickled" not in str(error)
@@ -41,24 +41,24 @@ def _replaceable(path: Path) -> bool:
 def save_reference(images: CodeSet, path: Path, thumbnails: bool, moments_only: bool) -> None:
     if images.count is None:
         raise InputError(f"{images.source}: this is already a statistics file. Use it as it is.")
-    arrays = {"mu": images.moments.mean, "sigma": images.moments.covariance}
+    members = {"mu": images.moments.mean, "sigma": images.moments.covariance}
     per_image = not moments_only and images.codes is not None
     if per_image:
         stored = {"codes": images.codes, "digests": images.digests, "facts": images.facts}
-        arrays |= {name: array for name, array in stored.items() if array is not None}
+        members |= {name: array for name, array in stored.items() if array is not None}
     if thumbnails:
         if images.pictures is None:
             raise InputError(f"{images.source}: it has no pixels for --thumbnails. Leave that out.")
-        arrays |= pictures.pack(images.pictures, images.count)
+        members |= pictures.pack(images.pictures, images.count)
     header = reference.Header(
         images.protocol,
         images.count,
         images.fingerprint,
-        list(arrays),
+        list(members),
         *((images.names, images.labels, images.skipped) if per_image else ([], [], [])),
         images.foreign_moments,
     )
-    reference.write(path, header, arrays)
+    reference.write(path, header, members)
 
 
 def save_codes(images: CodeSet, path: Path) -> None:

@@ -1,10 +1,8 @@
-"""The options that every command shares, and how a run reports its progress."""
+"""The options that every command shares."""
 
-import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
@@ -130,24 +128,3 @@ def _quantity(text: str, units: Mapping[str, int], complaint: str) -> float:
 
 def _path(path: str | Path) -> Path:
     return Path(path).expanduser()
-
-
-class Observer:
-    """Hears what a run is doing. This one logs notices; the command line draws bars."""
-
-    def __init__(self) -> None:
-        self._said: set[str] = set()
-
-    def notice(self, text: str) -> None:
-        """Tell the user something, once."""
-        if text not in self._said:
-            self._said.add(text)
-            self.say(text)
-
-    def say(self, text: str) -> None:
-        logging.getLogger("fidwitness").warning(text)
-
-    @contextmanager
-    def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        """Yield a function to call with each number of images done."""
-        yield lambda done: None

@@ -23,11 +23,13 @@ _CURVES: dict[str, Callable[[Comparison], float | None]] = {
 }
 
 
-def write_checkpoint(out: Path, result: Comparison, real: CodeSet, fake: CodeSet) -> Comparison:
+def write_checkpoint(
+    out: Path, result: Comparison, real: CodeSet, fake: Callable[[], CodeSet]
+) -> Comparison:
     """Write one checkpoint's own report, unless it is already there. It has no heat maps."""
     place, result = out / _checkpoint_folder(result.fake.source), comparison.with_sheets(result)
     if not folder.holds(place, "result.json", result.to_json() + "\n"):
-        folder.write(place, comparison.files(result, gallery.collect(result, real, fake))[1])
+        folder.write(place, comparison.files(result, gallery.collect(result, real, fake()))[1])
     below = f"{place.relative_to(out).as_posix()}/"
     return replace(
         result, witnesses=[replace(w, sheet=f"{below}{w.sheet}") for w in result.witnesses]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fidwitness.analysis.results import Comparison, Record, Witness
+from fidwitness.maths.discovery import is_large
 from fidwitness.maths.scan import LEVEL
 
 SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
@@ -72,7 +73,10 @@ def standing(witness: Witness) -> str:
         return ""
     if witness.p_value is None:
         return "untested"
-    return "within noise" if witness.p_value > LEVEL else "too slight to count"
+    if witness.p_value > LEVEL:
+        return "within noise"
+    fewer, more = sorted((witness.real_share or 0, witness.fake_share or 0))
+    return "part of another finding" if is_large(more, fewer) else "too slight to count"
 
 
 def size(witness: Witness) -> str:

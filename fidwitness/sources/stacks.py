@@ -79,13 +79,12 @@ def spooled(name: str, batches: Iterable[Any]) -> tuple[Stack, list[Any] | None]
     file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the stack
     first, single, count, labels = None, False, 0, list[Any]()
     for batch in batches:
-        if isinstance(batch, tuple | list):
-            batch, *rest = batch
-            labels += np.atleast_1d(as_array(rest[0])).tolist() if rest else []
-        array = as_array(batch)
+        array, own = _images_and_labels(name, batch)
+        labels += own
         if first is None:
-            picture = array.ndim == 3 and bool({array.shape[0], array.shape[2]} & {1, 3, 4})
-            single = picture or hasattr(batch, "getbands")
+            # Three grey images have the shape of one in colour; only their labels can tell.
+            picture = array.ndim == 3 and (array.shape[0] == 3 or array.shape[2] in (1, 3, 4))
+            single = picture and len(own) <= 1
         array = array[None] if single else array
         if array.dtype.kind not in "buif" or array.ndim < 2:
             raise InputError(
@@ -105,6 +104,25 @@ def spooled(name: str, batches: Iterable[Any]) -> tuple[Stack, list[Any] | None]
     stack = _streamed(lambda: nullcontext(file), 0, (count, *first.shape[1:]), first.dtype)
     weakref.finalize(stack, file.close)
     return stack, labels if len(labels) == count else None
+
+
+def _images_and_labels(name: str, batch: Any) -> tuple[np.ndarray, list[Any]]:
+    """Take apart a batch, an (images, labels) pair, or a list of single images."""
+    if not isinstance(batch, tuple | list) or not batch:
+        return as_array(batch), []
+    first = as_array(batch[0])
+    if len(batch) == 1:
+        return first[None] if hasattr(batch[0], "getbands") else first, []
+    second = as_array(batch[1])
+    if second.ndim < 3 and second.shape != first.shape:
+        return first, np.atleast_1d(second).tolist()
+    images = [as_array(image) for image in batch]
+    if first.ndim > 3 or any(image.shape != first.shape for image in images):
+        raise InputError(
+            f"{name}: a batch holds arrays of shapes {first.shape} and {second.shape}, which are "
+            "neither images of one size nor images and labels. Yield the images alone."
+        )
+    return np.stack(images), []
 
 
 def as_array(value: Any) -> np.ndarray:

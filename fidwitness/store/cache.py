@@ -8,8 +8,8 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -44,6 +44,8 @@ class Cache:
         self.root = (root or platformdirs.user_cache_path("fidwitness")).expanduser()
         self.notice = notice
         self.grown = False
+        self._used: list[Path] = []
+        self._pinned: set[Path] = set()
 
     def folder(self, kind: str) -> Path:
         return self.root / "format-1" / kind
@@ -62,6 +64,7 @@ class Cache:
         try:
             files.write_arrays(path, arrays)
             self.grown = True
+            self._used.append(path)
         except OSError as error:
             self.notice(
                 f"{self.root}: cannot write to the cache ({cause(error)}), so this work will not "
@@ -70,8 +73,18 @@ class Cache:
 
     def touch(self, path: Path) -> None:
         """Mark an entry as used. Access times are too often switched off to serve."""
+        self._used.append(path)
         with suppress(OSError):
             os.utime(path)
+
+    @contextmanager
+    def pinning(self, *kinds: str) -> Iterator[None]:
+        """Count the entries used inside, or those of `kinds`, as in use until this run ends."""
+        start = len(self._used)
+        yield
+        self._pinned.update(
+            path for path in self._used[start:] if not kinds or path.parent.name in kinds
+        )
 
     def load(self, kind: str, key: object, type_: type[T]) -> T | None:
         """Return the value saved under `key`, whose `repr` identifies it."""
@@ -121,6 +134,8 @@ class Cache:
 
     def prune(self, max_bytes: int | None = None, max_age: float | None = None) -> list[Entry]:
         """Drop entries unused for `max_age` seconds, then the oldest down to `max_bytes`."""
+        for path in self._pinned:
+            self.touch(path)
         entries, dropped = self.entries(), []
         total = sum(entry.size for entry in entries)
         for entry in entries:

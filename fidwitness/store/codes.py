@@ -52,7 +52,8 @@ class CodeStore:
         return found
 
     def add(self, digests: np.ndarray, codes: np.ndarray, facts: np.ndarray) -> None:
-        self._parts.append({"digests": digests, "codes": codes, "facts": facts})
+        # Copies, since a small array left among a thread's large ones keeps their memory in use.
+        self._parts.append({"digests": digests, "codes": codes.copy(), "facts": facts.copy()})
         self._unsaved = True
         if sum(len(part["codes"]) for part in self._parts) >= _SHARD_ROWS:
             self.close_shard()
