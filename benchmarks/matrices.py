@@ -21,6 +21,14 @@ def write(table, work):
         np.save(Path(work, f"step-{step}.npy"), codes[10_000 + 2000 * step :][:2000])
 
 
+def enlarge(table, work):
+    """Write 50,000 codes a side, as blends of real ones, which serve to measure memory."""
+    codes, rng = np.load(table)["codes"].astype(np.float32), np.random.default_rng(0)
+    for side in ("real", "fake"):
+        first, second = rng.integers(len(codes), size=(2, 50_000))
+        np.save(Path(work, f"{side}-many.npy"), 0.6 * codes[first] + 0.4 * codes[second])
+
+
 def prdc(real, fake):
     from prdc import compute_prdc
 
@@ -31,6 +39,16 @@ def neighbours(real, fake):
     """Precision, recall, density, coverage and realism; KID comes from the same pass."""
     real, fake = np.load(real), np.load(fake)
     print("density: ", search.across(real, fake, search.within(real), search.within(fake)).density)
+
+
+def root(real, fake):
+    """pytorch-fid's matrix root alone."""
+    from scipy.linalg import sqrtm
+
+    product = np.load(real)["sigma"] @ np.load(fake)["sigma"]
+    start = time.perf_counter()
+    sqrtm(product)
+    print(f"\npytorch-fid's matrix root alone takes {time.perf_counter() - start:.2f} s")
 
 
 def bures(real, fake):
@@ -60,4 +78,6 @@ def bures(real, fake):
 
 
 if __name__ == "__main__":
-    {job.__name__: job for job in (write, prdc, neighbours, bures)}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (write, enlarge, prdc, neighbours, root, bures)}[sys.argv[1]](
+        *sys.argv[2:]
+    )

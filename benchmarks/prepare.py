@@ -1,4 +1,4 @@
-"""Encode the studies' images once: about 130,000, so a GPU helps.
+"""Encode the studies' images once: about 40,000 by default.
 
 The strengths of the defects are fixed here, before any study is run.
 """
@@ -15,15 +15,16 @@ from fidwitness.pipeline.opening import open_source
 from fidwitness.pipeline.settings import Settings
 from fidwitness.store.cache import Cache
 
-# Name: (how many of each half's images get the defect, the defect).
+# Name: (how many of the first images of each data set get the defect, the defect). Even rows are
+# for tuning and odd rows for reporting.
 DEFECTS = {
-    "soft": (4000, lambda images: data.blurred(images, 0.5)),
-    "blurred": (2500, lambda images: data.blurred(images, 1.0)),
-    "noisy": (600, lambda images: data.noisy(images, 16)),
-    "jittered": (300, lambda images: data.noisy(images, 2)),
-    "recompressed": (800, lambda images: data.recompressed(images, 60)),
+    "soft": ({"cifar": 4000, "fashion": 2000}, lambda images: data.blurred(images, 0.5)),
+    "blurred": ({"cifar": 2000, "fashion": 600}, lambda images: data.blurred(images, 1.0)),
+    "noisy": ({"cifar": 400, "fashion": 200}, lambda images: data.noisy(images, 16)),
+    "jittered": ({"cifar": 100, "fashion": 100}, lambda images: data.noisy(images, 2)),
+    "recompressed": ({"cifar": 200, "fashion": 200}, lambda images: data.recompressed(images, 60)),
 }
-FASHION_COUNT = 20_000
+FASHION_COUNT = 20_000  # the first of the training set, from which the images are drawn
 
 
 def main():
@@ -31,6 +32,8 @@ def main():
     parser.add_argument("--cifar", type=Path, required=True)
     parser.add_argument("--fashion", type=Path, default=data.FASHION_FOLDER)
     parser.add_argument("--generated", type=Path, nargs="*", default=[], help=".npz of samples")
+    parser.add_argument("--cifar-count", type=int, default=20_000, help="up to 60,000")
+    parser.add_argument("--fashion-count", type=int, default=6000, help="up to 20,000")
     parser.add_argument("--weights", type=Path)
     parser.add_argument("--out", type=Path, default=Path("benchmarks/work/codes"))
     args = parser.parse_args()
@@ -54,12 +57,11 @@ def main():
         "fashion": (clothes[:FASHION_COUNT], kinds[:FASHION_COUNT]),
     }
     for name, (images, labels) in sets.items():
-        order = np.random.default_rng(0).permutation(len(images))
+        order = np.random.default_rng(0).permutation(len(images))[: getattr(args, f"{name}_count")]
         images, labels = images[order], labels[order]
         save(name, images, labels=labels)
-        for defect, (count, apply) in DEFECTS.items():
-            # Even rows are for tuning and odd rows for reporting, so this covers both halves.
-            save(f"{name}-{defect}", apply(images[: 2 * count]))
+        for defect, (counts, apply) in DEFECTS.items():
+            save(f"{name}-{defect}", apply(images[: counts[name]]))
     for path in args.generated:
         save(path.stem, np.load(path)["arr_0"])
 

@@ -232,7 +232,15 @@ def matrices(bench):
         "Neighbour metrics at 10,000 a side",
         [Entry(name, [*job, name, *codes]) for name in ("prdc", "neighbours")],
     )
+    subprocess.run([*job, "root", *moments], check=True)
     subprocess.run([*job, "bures", *codes], check=True)
+
+
+def large(bench):
+    if (table := bench.args.codes / "cifar.npz").exists():
+        subprocess.run([*PYTHON, "benchmarks.matrices", "enlarge", table, bench.work], check=True)
+        sides = [bench.work / f"{side}-many.npy" for side in ("real", "fake")]
+        bench.race("50,000 + 50,000 codes", [bench.ours("compare", "compare", *sides)])
 
 
 @cache
@@ -266,7 +274,7 @@ def _write(path, kind, images):
     partial.rename(path)
 
 
-SUITES = {suite.__name__: suite for suite in (headline, formats, commands, ranks, matrices)}
+SUITES = {suite.__name__: suite for suite in (headline, formats, commands, ranks, matrices, large)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -73,12 +73,7 @@ def analyse(
         images[role] = PerImage(side.names, side.labels, influence=influence)
 
     result = Comparison(
-        seed=seed,
-        protocol=real.protocol,
-        real=Side.of(real),
-        fake=Side.of(fake),
-        fid=value if real.protocol.is_fid else None,
-        frechet_distance=value,
+        **distances.header(real, fake, value, seed),
         frechet_infinity=distances.at_infinity(real, fake, value, seed),
         max_sliced_bures=distances.max_sliced_bures(real, fake),
         checks=checks.of_inputs(real, fake),

@@ -1,6 +1,7 @@
 """The Fréchet distance between two sets, and what puts it in context."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,15 +31,19 @@ def alone(real: CodeSet, fake: CodeSet, seed: int) -> Distance:
             found += checks.duplicates(role, images, sets.exact_groups(images))
     if real.digests is not None and fake.digests is not None:
         found += checks.copies(real, fake, duplicates.exact_copies(real.digests, fake.digests))
-    return Distance(
-        seed=seed,
-        protocol=real.protocol,
-        real=Side.of(real),
-        fake=Side.of(fake),
-        fid=value if real.protocol.is_fid else None,
-        frechet_distance=value,
-        checks=found,
-    )
+    return Distance(**header(real, fake, value, seed), checks=found)
+
+
+def header(real: CodeSet, fake: CodeSet, value: float, seed: int) -> dict[str, Any]:
+    """Return the fields that every result on two sets starts with."""
+    return {
+        "seed": seed,
+        "protocol": real.protocol,
+        "real": Side.of(real),
+        "fake": Side.of(fake),
+        "fid": value if real.protocol.is_fid else None,
+        "frechet_distance": value,
+    }
 
 
 def max_sliced_bures(real: CodeSet, fake: CodeSet) -> BothSides:

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from fidwitness.encoders import devices, networks, resize
-from fidwitness.encoders.replay import Replay
 from fidwitness.errors import InputError, OutOfDeviceMemory
 from fidwitness.protocol import Protocol
 
@@ -33,7 +32,6 @@ class Encoder:
         with devices.memory_errors():
             self.network = networks.build(protocol, weights, self.device)
         self._lock = threading.Lock()
-        self._replay: Replay | None = None
 
     running = staticmethod(devices.exact_streams)
 
@@ -127,20 +125,15 @@ class Encoder:
                 with devices.memory_errors():
                     return torch.cat(
                         [
-                            self._launch(self._input(part))
+                            self._pooled(self._input(part))
                             for part in _regroup(staged, self.batch_size)
                         ]
                     )
             except OutOfDeviceMemory:
                 if self.batch_size == 1:
                     raise
-            self.batch_size, self._replay = self.batch_size // 2, None
+            self.batch_size //= 2
             (torch.mps if self.device.type == "mps" else torch.cuda).empty_cache()
-
-    def _launch(self, images: Tensor) -> Tensor:
-        if self._replay is None and self.device.type == "cuda" and len(images) == self.batch_size:
-            self._replay = Replay(self._pooled, images)
-        return (self._replay or self._pooled)(images)
 
 
 def _regroup(staged: list[Tensor], size: int) -> list[list[Tensor]]:
