@@ -12,7 +12,7 @@ from benchmarks import draws
 from fidwitness.maths import bures, frechet, noise
 from fidwitness.maths.frechet import Coupling
 
-ESTIMATED = 12  # draws that also estimate error and floor; the rest only add to the truth
+ESTIMATED = 6  # draws that also estimate error and floor; the rest only add to the truth
 
 
 def measure(draw, labelled, reals, fakes, lose):

@@ -115,7 +115,7 @@ def gate(
     from fidwitness.report import gate as report
 
     if out is not None:  # if this run cannot judge, CI must not publish the last one's pass
-        folder.withdraw(Path(out), report.FILES)
+        report.withdraw_verdict(Path(out))
     rules = gather(
         None if config is None else Path(config),
         baseline=baseline,

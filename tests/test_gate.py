@@ -158,6 +158,16 @@ def test_a_gate_that_could_not_judge_leaves_no_old_pass_behind(cli, draw):
     assert cli("gate", "real.npz", draw("fake"), "--max-fid", 50).code == 0
     cli("gate", "real.npz", "absent", "--max-fid", 50).refused("absent")
     assert not any(Path("fidwitness-report", name).exists() for name in ("junit.xml", "summary.md"))
+    cli("compare", "real.npz", "fake.npy")
+    cli("gate", "real.npz", "fake.npy").refused("no rule")
+    assert Path("fidwitness-report/result.json").exists()
+
+
+def test_a_limit_below_the_noise_floor_says_so(cli, draw):
+    outcome = cli("gate", "real.npz", draw("fake"), "--max-fid", 0.01)
+    assert (
+        "Even real images would score about" in outcome.out and "No finding explains" in outcome.out
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])

@@ -72,6 +72,12 @@ class Batch(Record):
             if check.count is None and all(check.kind in found for found in kinds)
         ]
 
+    @property
+    def noise_floor(self) -> float | None:
+        """What real images would score at the common count."""
+        smallest = (result for result in self.checkpoints if result.fake.count == self.common_count)
+        return next((result.noise_floor for result in smallest), None)
+
     def rank_of(self, checkpoint: Comparison) -> Rank:
         return next(rank for rank in self.ranking if rank.source == checkpoint.fake.source)
 

@@ -98,13 +98,11 @@ def _limit(name: str, limit: float, result: Comparison) -> Verdict:
     highest = name.startswith("max")
     passed = value <= limit if highest else value >= limit
     relation = "within" if passed else "above" if highest else "below"
-    return Verdict(
-        option(name)[2:],
-        bool(passed),
-        value,
-        limit,
-        f"{title} is {value:.6g}, {relation} the limit of {limit:.6g}.",
-    )
+    message = f"{title} is {value:.6g}, {relation} the limit of {limit:.6g}."
+    floor = {"max_fid": result.noise_floor, "max_bures": result.bures_noise_floor}.get(name)
+    if not passed and floor and limit < floor:
+        message += f" Even real images would score about {floor:.3g} at these counts."
+    return Verdict(option(name)[2:], bool(passed), value, limit, message)
 
 
 def _distance(

@@ -57,7 +57,7 @@ def judge(
         taken |= old.members[:, index]
         mode = modes.modes[index]
         message = (
-            f"{_name(mode)} fell from {old.shares[index]:.1%} of the baseline to "
+            f"{_name(mode)} fell from an estimated {old.shares[index]:.1%} of the baseline to "
             f"{new.shares[index]:.1%} of the fakes; "
             f"it is {mode.real_share:.1%} of the reals. That is a loss of {loss[index]:.0%}, and "
             f"the limit is {limit:.0%}."

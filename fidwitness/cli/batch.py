@@ -55,25 +55,15 @@ def _summarise(result: "Batch") -> None:
         bold=True,
     )
     width = max(len(words.visible(rank.name)) for rank in result.ranking)
-    findings = {
-        checkpoint.fake.source: len(checkpoint.findings) for checkpoint in result.checkpoints
-    }
     for rank in result.ranking:
         value = f"{words.number(rank.frechet_distance):>8} ± {words.number(rank.standard_error):<5}"
         say(
-            f"{rank.rank:>3}{'=' if rank.tied else ' '} {words.visible(rank.name):<{width}} "
-            f"{value}  findings: {findings[rank.source]}"
+            f"{rank.rank:>3}{'=' if rank.tied else ' '} {words.visible(rank.name):<{width}} {value}"
         )
-    events = [
-        words.visible(
-            f"{words.mode_name(track.label, number)} was {event.kind} at {event.checkpoint}."
-        )
-        for number, track in enumerate(result.modes, start=1)
-        for event in track.events
-        if event.kind != "rare"
-    ]
-    if events:
-        say("\n" + "\n".join(events))
+    if floor := words.floor(result):
+        say(f"     {floor}")
+    if story := words.story(result):
+        say("\n" + "\n".join(map(words.visible, story)))
     if checks := result.common_checks:
         say()
         say_checks(checks)

@@ -58,7 +58,8 @@ def _show(state: "CacheInfo", json: bool, pruned: bool = False) -> None:
     if json:
         return typer.echo(json_text.dumps(asdict(state), indent=2))
     if pruned:
-        say(f"Freed {decimal(state.freed_bytes)}.")
+        hint = "" if state.freed_bytes else " To drop more, pass --max-size or --older-than."
+        say(f"Freed {decimal(state.freed_bytes)}.{hint}")
     say(
         f"{state.path}: {decimal(state.bytes)} in {state.files:,} files, of at most "
         f"{decimal(state.limit)}"

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from fidwitness.analysis.results import Check
 from fidwitness.pipeline.observer import Observer
 from fidwitness.report.words import visible
 
-_LOG_EVERY = 30  # seconds between progress lines where there is no terminal
+_LOG_EVERY = 15  # seconds between progress lines where there is no terminal
 
 
 def say(
@@ -35,8 +36,12 @@ class TerminalObserver(Observer):
     @contextmanager
     def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         description = visible(description)
-        with (_bar if sys.stderr.isatty() else _log)(description, total) as advance:
-            yield advance
+        try:
+            with (_bar if sys.stderr.isatty() else _log)(description, total) as advance:
+                yield advance
+        except KeyboardInterrupt:
+            say("Stopped. Finished work is kept, so the same command resumes.", err=True)
+            raise
 
 
 @contextmanager
@@ -62,18 +67,26 @@ def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]
 
 @contextmanager
 def _log(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    started = logged = time.monotonic()
-    count = 0
+    started, count, ended = time.monotonic(), 0, threading.Event()
 
     def advance(done: int) -> None:
-        nonlocal count, logged
+        nonlocal count
         count += done
-        if total and count and (now := time.monotonic()) - logged > _LOG_EVERY:
-            logged, rate = now, count / (now - started)
-            say(
-                f"{description}: {count:,} of {total:,}, {rate:,.0f} images/s, "
-                f"{(total - count) / rate:,.0f} s left",
-                err=True,
-            )
 
-    yield advance
+    def keep_talking() -> None:
+        while not ended.wait(_LOG_EVERY):
+            elapsed = time.monotonic() - started
+            state = f"{elapsed:.0f} s so far"
+            if total and count:
+                rate = count / elapsed
+                state = (
+                    f"{count:,} of {total:,}, {rate:,.0f} images/s, "
+                    f"{(total - count) / rate:,.0f} s left"
+                )
+            say(f"{description}: {state}", err=True)
+
+    threading.Thread(target=keep_talking, daemon=True).start()
+    try:
+        yield advance
+    finally:
+        ended.set()

@@ -6,8 +6,9 @@ from fidwitness.maths import permutation
 from fidwitness.maths.candidates import FOLDS, Pool
 from fidwitness.maths.partitions import discriminant
 
-_END = 0.1  # of a side: its most distinctive images
-_UNCHANGED = 0.3  # how much of its due the other side may have there
+# The most distinctive part of a side, and how much of its due the other side may have there.
+# A lost class and a few bad fakes empty both tenths, but not both halves.
+_ENDS = {0.1: 0.3, 0.5: 0.5}
 
 
 def differ_as_a_whole(pool: Pool) -> bool:
@@ -27,8 +28,8 @@ def differ_as_a_whole(pool: Pool) -> bool:
         )
         scores[held] = both[:, 1] - both[:, 0]
     real, fake = (scores[pool.distinct & side] for side in (~pool.is_fake, pool.is_fake))
-    fakes_among_reals = permutation.wilson(np.mean(fake <= np.quantile(real, _END)), len(fake))[1]
-    reals_among_fakes = permutation.wilson(np.mean(real >= np.quantile(fake, 1 - _END)), len(real))[
-        1
-    ]
-    return max(fakes_among_reals, reals_among_fakes) < _UNCHANGED * _END
+    return all(
+        permutation.wilson(np.mean(other <= np.quantile(own, part)), len(other))[1] < due * part
+        for own, other in ((real, fake), (-fake, -real))
+        for part, due in _ENDS.items()
+    )

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 from fidwitness.analysis.gate import Gate
 from fidwitness.analysis.results import Verdict
 from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.report import comparison, sheets, words
+from fidwitness.report import comparison, folder, sheets, words
 from fidwitness.report import gallery as galleries
 from fidwitness.report.gallery import Gallery, Tile
 
@@ -40,10 +41,16 @@ def files(
             verdict = replace(verdict, sheet=f"sheets/rule-{number}-{verdict.rule}.png")
             contents[str(verdict.sheet)] = _sheet(verdict, sides)
         elif not verdict.passed:
-            verdict = replace(verdict, sheet=_witness_sheet(verdict, result))
+            verdict = _with_witness(verdict, result)
         verdicts.append(verdict)
     result, shared = comparison.files(replace(result, rules=verdicts), gallery)
     return result, contents | shared | {"junit.xml": junit(result), "summary.md": markdown(result)}
+
+
+def withdraw_verdict(out: Path) -> None:
+    """Remove an earlier gate's verdict. Another command's report holds none, and stays."""
+    if (out / "junit.xml").exists():
+        folder.withdraw(out, ("junit.xml", "summary.md", "result.json"))
 
 
 def explanation(verdict: Verdict) -> str:
@@ -65,12 +72,15 @@ def junit(result: Gate) -> bytes:
         name = words.visible(verdict.rule + (f" ({verdict.label})" if verdict.label else ""))
         case = ElementTree.SubElement(suite, "testcase", classname="fidwitness.gate", name=name)
         text = words.visible(explanation(verdict))
+        names = (
+            words.visible(f" Its most typical reals: {', '.join(verdict.real_images)}")
+            if verdict.real_images
+            else ""
+        )
         if verdict.passed:
             ElementTree.SubElement(case, "system-out").text = text
         else:
-            ElementTree.SubElement(case, "failure", message=text).text = "\n".join(
-                [text, *map(words.visible, verdict.real_images)]
-            )
+            ElementTree.SubElement(case, "failure", message=text).text = text + names
     ElementTree.indent(root)
     return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
 
@@ -85,18 +95,24 @@ def markdown(result: Gate) -> str:
         "| Result | Rule | Value | Limit | Detail |",
         "|---|---|---|---|---|",
         *(
-            f"| {'pass' if v.passed else '**FAIL**'} | {v.rule} | {v.value:.4g} | {v.limit:.4g} | "
+            f"| {'pass' if v.passed else '**FAIL**'} | {v.rule} | {_amount(v, v.value)} | "
+            f"{_amount(v, v.limit)} | "
             f"{_text(explanation(v))} |"
             for v in result.rules
         ),
         "",
         *(
-            f"- {words.SIDE_TITLES[w.side]}: {_text(w.description)}. {words.size(w)}."
+            f"- {words.SIDE_TITLES[w.side]}: {_text(w.description)}. {words.size(w)} "
+            f"({words.evidence(w)})."
             for w in result.findings
         ),
         *(f"- Check: {_text(check.message)}" for check in result.checks),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _amount(verdict: Verdict, value: float) -> str:
+    return f"{value:.0%}" if verdict.rule == "lost-mode" else f"{value:.6g}"
 
 
 def _text(text: str) -> str:
@@ -121,12 +137,18 @@ def _sheet(verdict: Verdict, sides: Mapping[str, CodeSet]) -> bytes:
     return sheets.draw(f"Gate failed: {verdict.rule}", verdict.message, rows)
 
 
-def _witness_sheet(verdict: Verdict, result: Gate) -> str:
+def _with_witness(verdict: Verdict, result: Gate) -> Verdict:
     choices = [
         (rank, w)
         for rank, w in words.numbered(result)
         if _SIDES.get(verdict.rule, w.side) == w.side
     ]
-    return comparison.sheet_name(
-        *max(choices, key=lambda pair: (pair[1].significant, pair[1].frechet_share or 0))
+    rank, witness = max(choices, key=lambda pair: (pair[1].significant, pair[1].frechet_share or 0))
+    caveat = (
+        ""
+        if witness.significant
+        else f" No finding explains it; the strongest direction is {words.standing(witness)}."
+    )
+    return replace(
+        verdict, message=verdict.message + caveat, sheet=comparison.sheet_name(rank, witness)
     )

@@ -34,6 +34,8 @@ def draw(title: str, subtitle: str, rows: Mapping[str, Sequence[Tile]]) -> bytes
     write(_MARGIN, _MARGIN + 34, subtitle, 17, _MUTED)
     for number, (heading, tiles) in enumerate(rows.items()):
         y = top + number * step + _HEADING
+        if tiles[0].image is None:
+            heading += " (by name: a reference file has pictures only if made with --thumbnails)"
         write(_MARGIN, y - _HEADING + 3, heading, 17, _INK)
         for column, tile in enumerate(tiles):
             x = _MARGIN + column * (_TILE + _GAP)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from fidwitness.analysis.batch import Batch
 from fidwitness.analysis.results import Comparison, Record, Witness
 from fidwitness.maths.discovery import is_large
 from fidwitness.maths.scan import LEVEL
@@ -53,7 +54,7 @@ def headline(result: Comparison) -> str:
     return f"{number(result.frechet_distance)}{error}"
 
 
-def floor(result: Comparison) -> str:
+def floor(result: Comparison | Batch) -> str:
     if result.noise_floor is None:
         return ""
     return f"two real samples of these sizes would score about {number(result.noise_floor)}"
@@ -208,3 +209,17 @@ def row_heading(witness: Witness, side: str) -> str:
 
 def mode_name(label: str | None, number: int) -> str:
     return label or f"Mode {number}"
+
+
+def story(result: Batch) -> list[str]:
+    """Return what happened to the modes through a run."""
+    lines, rare = [], []
+    for number, track in enumerate(result.modes, start=1):
+        name = mode_name(track.label, number)
+        rare += [name for event in track.events if event.kind == "rare"]
+        lines += [
+            f"{name} was {event.kind} at {event.checkpoint}."
+            for event in track.events
+            if event.kind != "rare"
+        ]
+    return lines + ([f"Rare from the first checkpoint: {', '.join(rare)}."] if rare else [])
