@@ -39,11 +39,11 @@ def add_names(result: Comparison, real: CodeSet, fake: CodeSet, loader: Loader) 
                 for _ in range(3 - place)
             )
             best = votes.most_common(1)[0][0]
-            marks = (
+            inside, usual = (
                 [best if best in label_at[row] else None for row in some]
                 for some in (part, background)
             )
-            if label := enriched(*marks):
+            if label := enriched(inside, usual):
                 witnesses[i] = replace(witnesses[i], label=label, label_relation="looks like")
     return replace(result, witnesses=[_by_realism(witness, result) for witness in witnesses])
 

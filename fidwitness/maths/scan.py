@@ -81,8 +81,8 @@ class Scan:
         evidence[sum(counts) == 0] = 0
         if not are_classes:
             evidence[sum(counts) > 0.55 * rows.sum()] = 0  # the complement of a smaller group
-            for count, side in zip(counts, (~is_fake, is_fake), strict=True):
-                evidence[count > self.largest * np.sum(family.testable & side)] = 0
+            for count, own in zip(counts, (~is_fake, is_fake), strict=True):
+                evidence[count > self.largest * np.sum(family.testable & own)] = 0
         for side in sides:
             strength = _towards(side, evidence)
             for column in np.argsort(-strength)[: _CLASSES_TRIED if are_classes else 1].tolist():
