@@ -127,25 +127,25 @@ def test_a_heat_map_averages_to_its_witness_score(samples):
     )
 
 
-def test_without_labels_a_finding_looks_like_something(cli, samples, stand_in):
-    """The run's encoder cannot name classes, so inception-imagenet is asked about the few shown."""
-    shoes, trousers = (
-        sorted((samples[0] / kind).iterdir())[:24] for kind in ("sneaker", "trouser")
+def crossword(rng):
+    squares = np.kron(rng.random((11, 11)) > 0.25, np.pad(np.ones((18, 18)), 1))
+    return np.repeat(255 * squares[..., None], 3, axis=2).astype(np.uint8)
+
+
+@pytest.mark.parametrize("own_classifier", [True, False])
+def test_without_labels_a_finding_looks_like_something(cli, stand_in, own_classifier):
+    """When the run's encoder cannot name classes, inception-imagenet sees the few images shown."""
+    rng = np.random.default_rng(0)
+    save("real", [*(crossword(rng) for _ in range(14)), *pictures(36, (220, 220))])
+    save("fake", pictures(50, (220, 220), seed=1))
+    options = (
+        []
+        if own_classifier
+        else ["--encoder", "inception-fid", "--weights", stand_in, "--dims", 64]
     )
-    others = [
-        path
-        for kind in ("dress", "pullover")
-        for path in sorted((samples[0] / kind).iterdir())[:32]
-    ]
-    for side, paths in (
-        ("real", shoes + others[::2] + trousers[::2]),
-        ("fake", others[1::2] + trousers[1::2]),
-    ):
-        save(side, [Image.open(path) for path in paths])
-    options = ["--encoder", "inception-fid", "--weights", stand_in, "--dims", 192]
     finding = cli("compare", "real", "fake", "--json", "--no-report", *options).json["witnesses"][0]
-    assert finding["significant"] and sum(name < "0024" for name in finding["real_images"]) >= 8
-    assert finding["label"] and finding["label_relation"] == "looks like"
+    assert finding["significant"] and all(name < "0014" for name in finding["real_images"])
+    assert (finding["label_relation"], finding["label"]) == ("looks like", "crossword puzzle")
 
 
 def test_other_files_survive_and_stale_sheets_go(cli):

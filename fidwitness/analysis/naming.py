@@ -38,7 +38,7 @@ def add_names(result: Comparison, real: CodeSet, fake: CodeSet, loader: Loader) 
                 for place, name in enumerate(label_at[row])
                 for _ in range(3 - place)
             )
-            best = votes.most_common(1)[0][0]
+            best = max(votes, key=votes.__getitem__, default=None)
             inside, usual = (
                 [best if best in label_at[row] else None for row in some]
                 for some in (part, background)

@@ -19,6 +19,7 @@ from fidwitness.pipeline.workers import cores, ordered_map
 from fidwitness.protocol import Protocol
 
 _NAMER = "inception-imagenet"
+_LIKELY = 0.15  # below this the classifier is guessing, as it does on tiny or abstract images
 _RETRY_AFTER = 3600  # seconds; behind a firewall, every try waits for a time-out
 
 
@@ -63,7 +64,7 @@ def heat_maps(
 
 
 def imagenet_labels(loader: Loader, images: CodeSet, rows: Sequence[int]) -> list[list[str]] | None:
-    """Return each image's three likeliest ImageNet classes, or None if they cannot be had."""
+    """Return up to three likely ImageNet classes per image, or None if they cannot be had."""
     if (
         loader.protocol.encoder == _NAMER
         and (last := classifier(loader))
@@ -119,5 +120,10 @@ def _classifier(
 
 
 def _top_classes(last: Classifier, codes: np.ndarray) -> list[list[str]]:
-    ranked = np.argsort(-(codes @ last.weight.T + last.bias)[:, :1000], axis=1)[:, :3]
-    return [[last.imagenet_classes[number] for number in row] for row in ranked]
+    from scipy.special import softmax
+
+    chances = softmax((codes @ last.weight.T + last.bias)[:, :1000], axis=1)
+    return [
+        [last.imagenet_classes[best] for best in np.argsort(-row)[:3] if row[best] >= _LIKELY]
+        for row in chances
+    ]
