@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from fidwitness.analysis import distances
 from fidwitness.analysis.results import Comparison, Distance, Reference, Side
 from fidwitness.errors import InputError
-from fidwitness.pipeline import saving
+from fidwitness.pipeline import explaining, saving
 from fidwitness.pipeline.run import Options, start
 from fidwitness.pipeline.settings import Settings, byte_count, seconds
 from fidwitness.store.cache import DEFAULT_LIMIT, Cache
@@ -74,7 +74,9 @@ def stats(
         saving.claim(Path(out), ".npz", opened.path)
         if codes is not None:
             saving.claim(Path(codes), ".npy", opened.path)
-        images = run.loader([opened]).load(opened)
+        loader = run.loader([opened])
+        images = loader.load(opened)
+        images = replace(images, inception_score=explaining.inception_score(loader, images))
         if codes is not None:
             saving.save_codes(images, Path(codes))
         saving.save_reference(images, Path(out), thumbnails, moments_only)

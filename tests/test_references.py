@@ -20,12 +20,14 @@ def without_sources(result):
     return result | {side: result[side] | {"source": None} for side in ("real", "fake")}
 
 
-def test_a_reference_file_gives_what_its_folder_gives(cli, samples):
+def test_a_reference_file_gives_what_its_folder_gives(cli, samples, monkeypatch):
     expected = without_sources(cli("compare", *samples, "--json").json)
     for name, source in zip(("real.npz", "fake.npz"), samples, strict=True):
         cli("stats", source, "--out", name)
     for sides in (("real.npz", samples[1]), ("real.npz", "fake.npz")):
         shutil.rmtree(Path(cli("cache", "info", "--json").json["path"], "format-1", "comparisons"))
+        if sides[1] == "fake.npz":
+            monkeypatch.setenv("FIDWITNESS_CACHE_DIR", "empty")  # as on another machine
         assert without_sources(cli("compare", *sides, "--json").json) == expected
     assert cli("fid", "real.npz", "fake.npz", "--json").json["frechet_distance"] == pytest.approx(
         expected["frechet_distance"], rel=1e-9

@@ -12,7 +12,6 @@ from fidwitness.analysis.results import Check, ClassRow, Comparison, PerImage, R
 from fidwitness.errors import OutOfDeviceMemory
 from fidwitness.maths import neighbours, noise
 from fidwitness.maths.frechet import Coupling
-from fidwitness.maths.inception_score import SPLITS, inception_score
 from fidwitness.maths.neighbours import HOST, Backend
 from fidwitness.pipeline import explaining
 from fidwitness.pipeline.codeset import CodeSet
@@ -44,16 +43,8 @@ def compare(real: CodeSet, fake: CodeSet, loader: Loader) -> Comparison:
 
     result = cache.recall("comparisons", (real.key, fake.key, seed), Comparison, compute)
     result = replace(result, real=Side.of(real), fake=Side.of(fake))
-    if (
-        fake.codes is not None
-        and len(fake.codes) >= 2 * SPLITS
-        and (last := explaining.classifier(loader))
-    ):
-        codes = fake.codes
-        mean, spread = cache.recall(
-            "scores", fake.key, tuple[float, float], lambda: inception_score(codes, last.weight)
-        )
-        result = replace(result, inception_score=mean, inception_score_std=spread)
+    if score := explaining.inception_score(loader, fake):
+        result = replace(result, inception_score=score[0], inception_score_std=score[1])
     return naming.add_names(result, real, fake, loader)
 
 

@@ -86,9 +86,8 @@ def follow(
 
     def examine(name: str) -> tuple[Comparison, np.ndarray]:
         codes = load(name).need_codes("ranking at equal counts")
-        return compare(reals, load(name), loader), modes.census(
-            codes
-        ).shares if modes and modes.modes else np.empty(0)
+        shares = modes.census(codes).shares if modes and modes.modes else np.empty(0)
+        return compare(reals, load(name), loader), shares
 
     def estimate(name: str) -> Estimate:
         if results[name].fake.count == common:

@@ -80,4 +80,5 @@ def from_reference(source: Opened, header: reference.Header, per_image: bool) ->
         pictures.Stored(path) if "thumbnails" in header.arrays else None,
         header.skipped,
         header.whole_set_moments,
+        header.inception_score,
     )

@@ -36,6 +36,7 @@ class CodeSet:
     # The moments come from a peer's file, with no record of how they were made. Where there are
     # codes too (an ADM reference), they are a sample of the set that the moments describe.
     foreign_moments: bool = False
+    inception_score: tuple[float, float] | None = None  # as stored in a reference file
 
     @cached_property
     def moments(self) -> Moments:

@@ -1,4 +1,4 @@
-"""What the network can tell about the few images that are shown. All of it is cached."""
+"""What the network can tell besides codes: scores, heat maps and classes. All of it is cached."""
 
 import hashlib
 import time
@@ -12,6 +12,7 @@ import numpy as np
 from fidwitness.encoders import weights as weight_files
 from fidwitness.encoders.catalogue import has_classifier
 from fidwitness.errors import WeightsUnavailable
+from fidwitness.maths import inception_score as scores
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.pipeline.loader import Loader
 from fidwitness.pipeline.pictures import Originals
@@ -35,6 +36,16 @@ def classifier(loader: Loader) -> Classifier | None:
     if not has_classifier(loader.protocol):
         return None
     return _classifier(loader, loader.protocol.weights_sha256, loader.weights)
+
+
+def inception_score(loader: Loader, images: CodeSet) -> tuple[float, float] | None:
+    """Return the score's mean and spread, if the set has enough images and a classifier."""
+    if images.inception_score or images.codes is None or len(images.codes) < 2 * scores.SPLITS:
+        return images.inception_score
+    if (last := classifier(loader)) is None:
+        return None
+    compute = partial(scores.inception_score, images.codes, last.weight)
+    return loader.cache.recall("scores", images.key, tuple[float, float], compute)
 
 
 def heat_maps(

@@ -99,7 +99,10 @@ class Loader:
         return sets
 
     def load(self, source: Opened, per_image: bool = True, doomed: bool = False) -> CodeSet:
-        """Load one source. Without `per_image`, a file that has moments gives only those."""
+        """Load one source. Without `per_image`, a file that has moments gives only those.
+
+        A `doomed` run has already met a bad file, so its images are only checked, to list the rest.
+        """
         agreement.check(source, self.protocol)
         if source.header:
             return assembling.from_reference(source, source.header, per_image)
@@ -134,12 +137,8 @@ class Loader:
         if not source.moments_width:
             return False
         used = self.protocol
-        if (used.encoder, used.precision, used.crop, used.width) == (
-            "inception-fid",
-            "exact",
-            None,
-            source.moments_width,
-        ):
+        plain = (used.encoder, used.precision, used.crop) == ("inception-fid", "exact", None)
+        if plain and used.width == source.moments_width:
             self.observer.notice(
                 f"{source.name} is an ADM reference: the distance uses its whole-set moments, and "
                 f"--resize {used.resize}."
@@ -174,11 +173,8 @@ class Loader:
             ):
                 for chunk in chunks:
                     if chunk.rows:
-                        codes[chunk.rows], facts[chunk.rows], done[chunk.rows] = (
-                            chunk.codes,
-                            chunk.facts,
-                            True,
-                        )
+                        codes[chunk.rows], facts[chunk.rows] = chunk.codes, chunk.facts
+                        done[chunk.rows] = True
                     failures |= chunk.failures
                     advance(len(chunk.rows) + len(chunk.failures))
                     if strict and failures:

@@ -57,6 +57,7 @@ def save_reference(images: CodeSet, path: Path, thumbnails: bool, moments_only: 
         list(members),
         *((images.names, images.labels, images.skipped) if per_image else ([], [], [])),
         images.foreign_moments,
+        images.inception_score,
     )
     reference.write(path, header, members)
 

@@ -28,6 +28,8 @@ class Header:
     labels: list[str | None] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     whole_set_moments: bool = False
+    # It needs the weights, which a run on two reference files does without.
+    inception_score: tuple[float, float] | None = None
     format: int = FORMAT
 
 
