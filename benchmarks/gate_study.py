@@ -1,7 +1,8 @@
 """How often does `gate --baseline` fail a checkpoint, and how often would FID alone?
 
 Disjoint draws of held-out reals stand in for a generator. The FID-only gate is the gate's own
-distance rule, with its noise and tolerance.
+distance rule, with its noise and tolerance. A candidate that lacks a class is drawn last, since it
+leaves that class over-represented in the pool.
 """
 
 import tempfile
@@ -51,7 +52,7 @@ def same(draw, labelled, count, **others):
 def thinned(draw, labelled):
     rare = draw.classes[0]
     real, baseline = draw.codeset(draw.take(N), labelled), draw.codeset(draw.take(N))
-    candidates = {"lost": draw.take(N, keep={rare: 0}), "halved": draw.take(N, keep={rare: 0.5})}
+    candidates = {"halved": draw.take(N, keep={rare: 0.5}), "lost": draw.take(N, keep={rare: 0})}
     return judge(
         draw,
         real,
@@ -64,7 +65,7 @@ def thinned(draw, labelled):
 def blurred_baseline(draw, labelled):
     baseline = draw.codeset(draw.take(N, "soft"))
     real, rare = draw.codeset(draw.take(N), labelled), draw.classes[0]
-    candidates = {"lost": draw.take(N, keep={rare: 0}), "whole": draw.take(N)}
+    candidates = {"whole": draw.take(N), "lost": draw.take(N, keep={rare: 0})}
     return judge(
         draw,
         real,

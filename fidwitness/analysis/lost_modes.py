@@ -17,9 +17,9 @@ _PERMUTATIONS = 2999
 MIN_LOSS = 1 / 3
 # When every image has changed, blur alone moves images between modes, by up to half of one.
 _MIN_LOSS_IF_SHIFTED = 0.6
-# A lost mode must have had this much of its real share in the baseline, and have less than that
-# much now. So ceasing to make something too often is no loss.
-_COVERED, _SHORT = 0.4, 0.8
+# A lost mode must have had this much of its real share in the baseline, and have clearly less
+# than that much now. So ceasing to make something too often is no loss.
+_COVERED, _SHORT, _SHORT_EVIDENCE = 0.4, 0.8, 2.0
 
 
 def judge(
@@ -45,7 +45,7 @@ def judge(
     fell = (
         (strength > needed)
         & (old.shares >= _COVERED * real_share)
-        & (new.shares < _SHORT * real_share)
+        & _short(modes, len(real.names), new)
     )
 
     verdicts, taken = [], np.zeros(len(old.points), dtype=bool)
@@ -118,6 +118,16 @@ def _evidence(
                 strongest, 1 - (whole if family.all() else level), method="higher"
             )
     return permutation.group_evidence(chances, is_new) / spread, needed + 1e-6
+
+
+def _short(modes: Modes, real_count: int, new: Census) -> np.ndarray:
+    """Return the modes that the checkpoint clearly has less of than the reals do."""
+    real_share, reliability = np.array(
+        [(mode.real_share, mode.reliability) for mode in modes.modes]
+    ).T
+    count = len(new.points)
+    strength = permutation.evidence(real_share * real_count, new.shares * count, real_count, count)
+    return (new.shares < _SHORT * real_share) & (strength * np.sqrt(reliability) > _SHORT_EVIDENCE)
 
 
 def _detectable(
