@@ -103,9 +103,10 @@ def test_what_is_no_loss(cli, draw):
 
 
 def test_a_sure_but_slight_loss_passes(draw):
+    save_codes("real", *mixture(np.random.default_rng(1), 5000))
     result = fidwitness.gate(
         "real.npz",
-        draw("fake", (0.7,) + EVEN[1:], 8000),
+        draw("fake", (0.75,) + EVEN[1:], 8000),
         baseline=draw("before", count=8000),
         tolerance=0.5,
     )

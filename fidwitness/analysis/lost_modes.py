@@ -89,7 +89,7 @@ def judge(
     before, now = (
         reliability * np.sum(pool.distinct & side) for side in (~pool.is_fake, pool.is_fake)
     )
-    detectable = _detectable(share, needed[0], limit, before, now)
+    detectable = _detectable(share, needed[0], limit, before, now, reliability * len(real.names))
     message = f"No mode was lost. For a mode with {share:.0%} of the reals, " + (
         "even a complete loss might have gone unseen: use more images."
         if detectable is None
@@ -131,14 +131,21 @@ def _short(modes: Modes, real_count: int, new: Census) -> np.ndarray:
 
 
 def _detectable(
-    share: float, needed: float, limit: float, before_count: float, now_count: float
+    share: float,
+    needed: float,
+    limit: float,
+    before_count: float,
+    now_count: float,
+    real_count: float,
 ) -> float | None:
-    """Return the least loss of a mode that clears each of the two bars four times in five."""
+    """Return the least loss of a mode that clears each of the bars four times in five."""
     losses, margin = np.linspace(0, 1, 101), NormalDist().inv_cdf(0.8)
     before, now = np.full(101, share * before_count), share * now_count * (1 - losses)
     strength = permutation.evidence(before, now, before_count, now_count)
     error = (1 - losses) * np.sqrt(1 / before + 1 / now.clip(min=1))
     seen = (strength >= needed + margin) & (losses - margin * error >= limit)
+    short = permutation.evidence(np.full(101, share * real_count), now, real_count, now_count)
+    seen &= short >= _SHORT_EVIDENCE + margin
     return float(losses[seen][0]) if seen.any() else None
 
 
