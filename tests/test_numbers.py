@@ -12,9 +12,10 @@ from torch_fidelity.metric_prc import prc_features_to_metric
 
 import fidwitness
 from fidwitness.encoders.devices import neighbour_backend
-from fidwitness.maths import frechet, neighbours
+from fidwitness.maths import frechet, neighbours, pairs
 from fidwitness.maths.frechet import Coupling, Gaussian
 from fidwitness.maths.inception_score import inception_score
+from fidwitness.maths.moments import moments_of
 from tests.support import mixture
 
 
@@ -62,6 +63,19 @@ def test_distance_with_singular_covariances(seed):
     assert distance(real, rng.permutation(real)) == pytest.approx(
         0, abs=1e-6 * real.var(axis=0).sum()
     )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_quick_path_for_full_ranks_gives_way_to_singular_covariances(seed):
+    rng = np.random.default_rng(seed)
+    real, fake = (rng.normal(size=(90, 12)) * 10 ** rng.uniform(-2, 1, 12) for _ in "rf")
+    if seed % 3:
+        (real, fake)[seed % 3 - 1][:, 1:8] = rng.normal(size=(90, 1))
+    else:
+        quick = frechet.of_full_rank(moments_of(real), moments_of(fake))
+        assert quick == pytest.approx(by_svd(real, fake), rel=1e-7)
+    found = fidwitness.fid(real, fake).frechet_distance
+    assert found == pytest.approx(by_svd(real, fake), rel=1e-6)
 
 
 @pytest.mark.parametrize("counts", [(200, 150), (8, 200), (6, 9)])
@@ -112,7 +126,7 @@ def test_inception_score_against_torch_fidelity(pair):
 
 @pytest.mark.parametrize(
     "backend",
-    [neighbours.Backend(block=64), neighbour_backend(torch.device("cpu"), block=90)],
+    [pairs.Backend(block=64), neighbour_backend(torch.device("cpu"), block=90)],
     ids=["numpy", "torch"],
 )
 @pytest.mark.parametrize("offset", [0, 1000])

@@ -12,7 +12,7 @@ from fidwitness.analysis.results import Check, ClassRow, Comparison, PerImage, R
 from fidwitness.errors import OutOfDeviceMemory
 from fidwitness.maths import neighbours, noise
 from fidwitness.maths.frechet import Coupling
-from fidwitness.maths.neighbours import HOST, Backend
+from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.pipeline import explaining
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.pipeline.loader import Loader

@@ -23,15 +23,21 @@ class Estimate:
 
 def alone(real: CodeSet, fake: CodeSet, seed: int) -> Distance:
     """Return the number, with the checks that cost next to nothing."""
-    same = real.fingerprint == fake.fingerprint
-    value = 0.0 if same else frechet.distance(real.gaussian, fake.gaussian)
     found = checks.of_inputs(real, fake)
     for role, images in (("real", real), ("fake", fake)):
         if images.digests is not None:
             found += checks.duplicates(role, images, sets.exact_groups(images))
     if real.digests is not None and fake.digests is not None:
         found += checks.copies(real, fake, duplicates.exact_copies(real.digests, fake.digests))
-    return Distance(**header(real, fake, value, seed), checks=found)
+    return Distance(**header(real, fake, _value(real, fake), seed), checks=found)
+
+
+def _value(real: CodeSet, fake: CodeSet) -> float:
+    if real.fingerprint == fake.fingerprint:
+        return 0.0
+    thin = real.is_thin or fake.is_thin
+    quick = None if thin else frechet.of_full_rank(real.moments, fake.moments)
+    return frechet.distance(real.gaussian, fake.gaussian) if quick is None else quick
 
 
 def header(real: CodeSet, fake: CodeSet, value: float, seed: int) -> dict[str, Any]:

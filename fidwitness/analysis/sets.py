@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fidwitness.maths import duplicates, neighbours
-from fidwitness.maths.neighbours import HOST, Backend
+from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.store.cache import Cache
 

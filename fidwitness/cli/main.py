@@ -1,5 +1,7 @@
 """The `fidwitness` program. Commands import what they need, so that --help answers at once."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -52,6 +54,7 @@ def run(under_torchrun: bool = False) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a code page may lack a file name's characters
             stream.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # or the exit spends half a second on torch's objects
     ranks = None
     try:
         if under_torchrun:

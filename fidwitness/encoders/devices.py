@@ -9,7 +9,7 @@ import torch
 
 from fidwitness.encoders.convolution import onednn_computes
 from fidwitness.errors import InputError, OutOfDeviceMemory, cause
-from fidwitness.maths.neighbours import Backend
+from fidwitness.maths.pairs import Backend
 
 
 def choose(name: str) -> torch.device:
@@ -58,7 +58,7 @@ def neighbour_backend(device: torch.device, block: int = 4096) -> Backend:
     return Backend(
         put=lambda array: torch.tensor(array, device=device),
         get=lambda tensor: tensor.cpu().numpy(),
-        smallest=lambda rows, k: rows.topk(k, dim=1, largest=False, sorted=False).values,
+        smallest=lambda rows, k, _: rows.topk(k, dim=1, largest=False, sorted=False).values,
         least=lambda rows: rows.amin(1),
         block=block,
     )

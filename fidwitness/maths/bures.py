@@ -15,6 +15,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from fidwitness.maths.moments import blocks
+
 _DENSE_WIDTH = 256  # up to here a full eigendecomposition costs less than any iteration
 _MAX_SUBSPACE = 320
 _MAX_POINTS = 400
@@ -58,6 +60,7 @@ class _Pencil:
         # Rows of the orthonormal basis and of its images, and both matrices within it.
         self.basis = self.a_basis = self.b_basis = np.empty((0, self.width))
         self.a_small = self.b_small = np.empty((0, 0))
+        self.scratch = np.empty(a.shape)
         if self.width > _DENSE_WIDTH:
             self.extend(np.random.default_rng(0).normal(size=(4, self.width)) @ a)
 
@@ -108,8 +111,10 @@ class _Pencil:
         """Prove λ(γ) <= value: that holds just when value·I - γA + B has a Cholesky factor."""
         from scipy.linalg import blas, lapack
 
-        matrix = self.a * -gamma
-        matrix += self.b
+        matrix = self.scratch
+        for rows in blocks(self.width, 32):  # strips stay in the cache, and one triangle will do
+            part = rows, slice(rows.start, None)
+            np.subtract(self.b[part], gamma * self.a[part], out=matrix[part])
         if without is not None:
             blas.dsyr(1.0, without, lower=True, a=matrix.T, overwrite_a=True)
         matrix.flat[:: self.width + 1] += value

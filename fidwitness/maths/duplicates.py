@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fidwitness.maths import neighbours
-from fidwitness.maths.neighbours import HOST, Backend
+from fidwitness.maths.pairs import HOST, Backend
 
 _MAX_BITS = 28  # of 256; unrelated photographs differ in about 100
 _HASH_RATIO, _CODE_RATIO = 0.5, 0.1  # of the squared distance to the fifth neighbour

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fidwitness.maths.moments import blocks, factor, moments_of
+from fidwitness.maths.moments import Moments, blocks, factor, moments_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,20 @@ class Gaussian:
 
 def distance(real: Gaussian, fake: Gaussian) -> float:
     cross = fake.factor.T @ real.factor
-    return _total(real, fake, cross, np.linalg.eigvalsh(_gram(cross)))
+    return _of_cross(real, fake, cross, np.linalg.eigvalsh(_gram(cross)))
+
+
+def of_full_rank(real: Moments, fake: Moments) -> float | None:
+    """Return the distance in half the time, or None if a covariance is nearly singular."""
+    from scipy.linalg import eigvalsh, lapack
+
+    lower, failed = lapack.dpotrf(real.covariance.T, lower=True, clean=False)
+    if failed:
+        return None
+    product = lapack.dsygst(fake.covariance.T, lower, itype=2, lower=True)[0]  # L₁ᵀ Σ_fake L₁
+    values = _roots(eigvalsh(product, overwrite_a=True, check_finite=False, driver="ev"))
+    spread = np.trace(real.covariance) + np.trace(fake.covariance)
+    return None if values is None else _total(real.mean - fake.mean, spread, values)
 
 
 class Coupling:
@@ -42,7 +55,7 @@ class Coupling:
         cross = fake.factor.T @ real.factor
         tall = len(cross) > cross.shape[1]
         squares, vectors = np.linalg.eigh(_gram(cross))
-        self.distance = _total(real, fake, cross, squares)
+        self.distance = _of_cross(real, fake, cross, squares)
         kept = squares > 1e-14 * squares.max(initial=0)
         values, vectors = np.sqrt(squares[kept]), vectors[:, kept]
         partners = (cross if tall else cross.T) @ vectors / values
@@ -89,17 +102,21 @@ def _squares(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
 
 
-def _singular_values(squares: np.ndarray, cross: np.ndarray) -> np.ndarray:
-    """Return the roots of `squares`, or a slower SVD where squaring lost digits that matter."""
+def _roots(squares: np.ndarray) -> np.ndarray | None:
+    """Return singular values from their squares, unless squaring lost digits that matter."""
     rounding = 1e-15 * squares.max(initial=0)
     values = np.sqrt(squares.clip(min=0))
     doubt = np.sum(np.sqrt(values**2 + rounding) - values)
-    return values if doubt <= 1e-7 * values.sum() else np.linalg.svd(cross, compute_uv=False)
+    return values if doubt <= 1e-7 * values.sum() else None
 
 
-def _total(real: Gaussian, fake: Gaussian, cross: np.ndarray, squares: np.ndarray) -> float:
+def _of_cross(real: Gaussian, fake: Gaussian, cross: np.ndarray, squares: np.ndarray) -> float:
+    if (values := _roots(squares)) is None:
+        values = np.linalg.svd(cross, compute_uv=False)
     spread = _squares(real.factor).sum() + _squares(fake.factor).sum()
-    total = (
-        np.sum((real.mean - fake.mean) ** 2) + spread - 2 * _singular_values(squares, cross).sum()
-    )
+    return _total(real.mean - fake.mean, spread, values)
+
+
+def _total(shift: np.ndarray, spread: float, values: np.ndarray) -> float:
+    total = shift @ shift + spread - 2 * values.sum()
     return float(total) if total > 1e-11 * spread else 0.0

@@ -1,39 +1,17 @@
-"""Everything that needs all pairs of images, in blocks, so that no n x n matrix is held.
-
-One pass within each side and one across give precision, recall, density, coverage, realism and
-KID together. Blocks are float32 on centred rows; what is reported per image is then measured
-again in float64.
+"""Precision, recall, density, coverage, realism and KID, from one pass within each side and one
+across. What is reported per image is then measured again in float64.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fidwitness.maths.moments import blocks
+from fidwitness.maths.pairs import HOST, Backend, Rows, squared_distances
 
 PRECISION_K, DENSITY_K = 3, 5
 MAX_REALISM = 1000.0  # a copy of a real image is at distance 0
-
-
-def _smallest(block: np.ndarray, k: int) -> np.ndarray:
-    return np.partition(np.ascontiguousarray(block), k - 1, axis=1)[:, :k]
-
-
-@dataclass(frozen=True)
-class Backend:
-    """Where the blocks live. Arrays need only the operators that NumPy and torch share."""
-
-    put: Callable[[np.ndarray], Any] = np.asarray
-    get: Callable[[Any], np.ndarray] = np.asarray
-    smallest: Callable[[Any, int], Any] = _smallest  # the k least of each row, in any order
-    least: Callable[[Any], Any] = partial(np.min, axis=1)
-    block: int = 1024
-
-
-HOST = Backend()
 
 
 @dataclass(frozen=True)
@@ -57,41 +35,6 @@ class Across:
     nearest_real_distance: np.ndarray
 
 
-class _Rows:
-    """Rows centred on a common point, and their squared lengths."""
-
-    def __init__(self, rows: np.ndarray, centre: np.ndarray, backend: Backend) -> None:
-        self.rows, self.centre, self.backend = rows, centre.astype(rows.dtype), backend
-        self.kept: dict[int, Any] = {}
-        self.lengths = np.concatenate(
-            [np.einsum("ij,ij->i", rows[b], rows[b], dtype=np.float64) for b in blocks(len(rows))]
-        )
-
-    def __getitem__(self, part: slice) -> tuple[Any, Any]:
-        if part.start in self.kept:
-            return self.kept[part.start]
-        centred = self.backend.put((self.rows[part] - self.centre).astype(np.float32, copy=False))
-        result = centred, (centred * centred).sum(1)
-        if self.backend is not HOST:  # on the host, centring again is cheaper than a second copy
-            self.kept[part.start] = result
-        return result
-
-
-def _pairs(first: _Rows, second: _Rows) -> Iterator[tuple[slice, slice, Any]]:
-    """Yield blocks of squared distances; within one set, only those on or above the diagonal."""
-    size = first.backend.block
-    for rows in blocks(len(first.rows), size if first is second else 2 * size):
-        left, left_lengths = first[rows]
-        left = left * -2
-        for columns in blocks(len(second.rows), size):
-            if first is not second or columns.start >= rows.start:
-                right, right_lengths = second[columns]
-                squares = left @ right.T
-                squares += left_lengths[:, None]
-                squares += right_lengths
-                yield rows, columns, squares
-
-
 class _Least:
     """The least value seen in each row, and its column."""
 
@@ -106,36 +49,42 @@ class _Least:
         self.column[rows][better] = self.backend.get(block[better].argmin(1)) + columns.start
 
 
-def _kernel_sum(first: _Rows, second: _Rows, rows: slice, columns: slice, squares: Any) -> float:
-    """Return the sum of (x·y / d + 1)³ - 1, recovering x·y from the distances."""
-    put, scale = first.backend.put, 0.5 / first.rows.shape[1]
-    t = squares * -scale
-    t += put((first.lengths[rows, None] * scale).astype(np.float32))
-    t += put((second.lengths[columns] * scale).astype(np.float32))
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows, dtype=np.float64) / rows.shape[1]
+
+
+def _kernel_sum(
+    squares: Any, left: np.ndarray, right: np.ndarray, width: int, backend: Backend
+) -> float:
+    """Return the sum of (x·y / d + 1)³ - 1, recovering x·y from distances and `_lengths`."""
+    t = squares * (-0.5 / width)
+    t += backend.put((left[:, None] / 2).astype(np.float32))
+    t += backend.put((right / 2).astype(np.float32))
     terms = t + 3
     terms *= t
     terms += 3
     terms *= t
-    return float(first.backend.get(terms.sum(1)).sum(dtype=np.float64))
+    return float(backend.get(terms.sum(1)).sum(dtype=np.float64))
 
 
 def within(codes: np.ndarray, backend: Backend = HOST, kernel: bool = True) -> Within:
-    count, k = len(codes), DENSITY_K
-    own = _Rows(codes, codes.mean(axis=0, dtype=np.float64), backend)
+    (count, width), k, lengths = codes.shape, DENSITY_K, _lengths(codes)
+    own = Rows(codes, codes.mean(axis=0, dtype=np.float64), backend)
     least, nearest, total = np.full((count, k), np.inf, np.float32), _Least(count, backend), 0.0
-    for rows, columns, squares in _pairs(own, own):
+    for rows, columns, squares in squared_distances(own, own):
         if kernel:
-            total += _kernel_sum(own, own, rows, columns, squares) * (1 if rows == columns else 2)
+            part = _kernel_sum(squares, lengths[rows], lengths[columns], width, backend)
+            total += part if rows == columns else 2 * part
         if rows == columns:
             diagonal = np.arange(len(squares))
             squares[diagonal, diagonal] = np.inf
         for here, there, block in [(rows, columns, squares), (columns, rows, squares.T)][
             : 1 + (rows != columns)
         ]:
-            found = backend.get(backend.smallest(block, min(k, block.shape[1])))
+            found = backend.get(backend.smallest(block, min(k, block.shape[1]), least[here, -1]))
             least[here] = np.sort(np.hstack([least[here], found]), axis=1)[:, :k]
             nearest.update(here, there, block)
-    total -= np.sum((own.lengths / codes.shape[1] + 1) ** 3 - 1)
+    total -= np.sum((lengths + 1) ** 3 - 1)
     return Within(
         least.clip(min=0),
         nearest.column,
@@ -148,8 +97,8 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each query's nearest row of `base`, and its distance."""
     centre, least = base.mean(axis=0, dtype=np.float64), _Least(len(queries), backend)
-    for rows, columns, squares in _pairs(
-        _Rows(queries, centre, backend), _Rows(base, centre, backend)
+    for rows, columns, squares in squared_distances(
+        Rows(queries, centre, backend), Rows(base, centre, backend)
     ):
         least.update(rows, columns, squares)
     return least.column, distances(queries, base, least.column)
@@ -169,9 +118,12 @@ def across(
     recalled = np.zeros(len(real), bool)
     to_real, to_fake, most_real = (_Least(len(side), backend) for side in (fake, real, fake))
     centre, total = real.mean(axis=0, dtype=np.float64), 0.0
-    fakes, reals = _Rows(fake, centre, backend), _Rows(real, centre, backend)
-    for rows, columns, squares in _pairs(fakes, reals):
-        total += _kernel_sum(fakes, reals, rows, columns, squares)
+    fakes, reals = Rows(fake, centre, backend), Rows(real, centre, backend)
+    fake_lengths, real_lengths = _lengths(fake), _lengths(real)
+    for rows, columns, squares in squared_distances(fakes, reals):
+        total += _kernel_sum(
+            squares, fake_lengths[rows], real_lengths[columns], real.shape[1], backend
+        )
         inside[rows] |= get((squares <= put(real_ball[columns])).any(1))
         balls[rows] += get((squares < put(wide_ball[columns])).sum(1))
         recalled[columns] |= get((squares <= put(fake_ball[rows, None])).any(0))
@@ -216,8 +168,8 @@ def held_out_realism(
         _Least(len(real), backend),
         backend.put,
     )
-    for rows, columns, squares in _pairs(
-        _Rows(real, centre, backend), _Rows(real[kept], centre, backend)
+    for rows, columns, squares in squared_distances(
+        Rows(real, centre, backend), Rows(real[kept], centre, backend)
     ):
         others = kept[columns]
         scaled = _scaled(squares, put(weight[others]))
@@ -232,12 +184,11 @@ def held_out_realism(
 
 def distances(queries: np.ndarray, base: np.ndarray, partner: np.ndarray) -> np.ndarray:
     """Return the distance from each query to its partner in `base`, in float64."""
-    return np.concatenate(
-        [
-            np.linalg.norm(queries[rows].astype(np.float64) - base[partner[rows]], axis=1)
-            for rows in blocks(len(queries))
-        ]
-    )
+    found = np.empty(len(queries))
+    for rows in blocks(len(queries), 64):  # which stay in the cache
+        steps = np.subtract(queries[rows], base[partner[rows]], dtype=np.float64)
+        found[rows] = np.einsum("ij,ij->i", steps, steps)
+    return np.sqrt(found)
 
 
 def _realism_weight(real_within: Within) -> np.ndarray:

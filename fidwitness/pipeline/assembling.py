@@ -50,7 +50,7 @@ def from_peer(source: Opened, protocol: Protocol, sample: CodeSet | None) -> Cod
     """Return a peer's moments, with the `sample` of their images that an ADM reference holds."""
     assert source.path is not None
     moments = reference.read_moments(source.path, None)
-    mark = fingerprint(moments.mean.tobytes(), moments.covariance.tobytes())
+    mark = fingerprint(moments.mean, moments.covariance)
     if sample is None:
         return CodeSet(source.name, protocol, None, mark, lambda: moments, foreign_moments=True)
     return replace(sample, fingerprint=mark, find_moments=lambda: moments, foreign_moments=True)

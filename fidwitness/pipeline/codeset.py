@@ -42,11 +42,15 @@ class CodeSet:
     def moments(self) -> Moments:
         return self.find_moments()
 
+    @property
+    def is_thin(self) -> bool:
+        """Whether there are too few images for the covariance to have full rank."""
+        return not self.foreign_moments and (self.count or 0) <= self.protocol.width
+
     @cached_property
     def gaussian(self) -> Gaussian:
-        codes = self.codes
-        if codes is not None and len(codes) <= codes.shape[1] and not self.foreign_moments:
-            return Gaussian.of(codes)
+        if self.is_thin and self.codes is not None:
+            return Gaussian.of(self.codes)
         return Gaussian(self.moments.mean, factor(self.moments.covariance))
 
     @cached_property
@@ -72,5 +76,8 @@ class CodeSet:
         return self.codes
 
 
-def fingerprint(*parts: bytes) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:32]
+def fingerprint(*parts: bytes | np.ndarray) -> str:
+    mark = hashlib.sha256()
+    for part in parts:
+        mark.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).data)
+    return mark.hexdigest()[:32]

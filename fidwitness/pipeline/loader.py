@@ -1,8 +1,8 @@
 """Opened sources become `CodeSet`s: look up, encode what is missing, store."""
 
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ import numpy as np
 
 from fidwitness.errors import InputError
 from fidwitness.maths.duplicates import first_equal
-from fidwitness.maths.neighbours import HOST, Backend
+from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.pipeline import agreement, assembling, encoding, pictures
 from fidwitness.pipeline.codeset import CodeSet, fingerprint
 from fidwitness.pipeline.encoding import Encoded, Job
@@ -19,6 +19,7 @@ from fidwitness.pipeline.hashing import hash_images
 from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.opening import Opened, require_two
 from fidwitness.pipeline.settings import Settings
+from fidwitness.pipeline.workers import collector_paused, in_background
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.source import Source
 from fidwitness.store.cache import Cache
@@ -62,12 +63,16 @@ class Loader:
     def encoder(self) -> "Encoder":
         with self._building:
             if self._encoder is None:
-                from fidwitness.encoders.encoder import Encoder
-
                 assert self.weights is not None
-                self._encoder = Encoder(
-                    self.protocol, self.weights.path, self.settings.device, self.settings.batch_size
-                )
+                with collector_paused():
+                    from fidwitness.encoders.encoder import Encoder
+
+                    self._encoder = Encoder(
+                        self.protocol,
+                        self.weights.path,
+                        self.settings.device,
+                        self.settings.batch_size,
+                    )
             return self._encoder
 
     @contextmanager
@@ -89,7 +94,7 @@ class Loader:
         for source in sources:
             if sets and self._encoder and not self._encoder.on_cpu:
                 # The cores are nearly idle while a GPU encodes the next source.
-                _in_background(partial(getattr, sets[-1], "gaussian"))
+                in_background(partial(getattr, sets[-1], "moments"))
             try:
                 sets.append(self.load(source, per_image, doomed=bool(unreadable)))
             except UnreadableImages as error:
@@ -154,7 +159,7 @@ class Loader:
         strict = not self.settings.skip_unreadable
         doomed = doomed or (strict and bool(images.refused))
         if not doomed and len(images.names) > 5000 and not self.store.shards():
-            _in_background(self.encoder)  # nothing is cached; load while hashing
+            in_background(self.encoder)  # nothing is cached; load while hashing
         digests, failures = hash_images(images, self.cache, self.observer)
         codes = np.empty((len(digests), self.protocol.width), np.float32)
         facts = np.zeros(len(digests), FACTS)
@@ -233,13 +238,3 @@ class Loader:
                 f"--precision fast: {self.protocol.number_type} codes are within {error:.2%} of "
                 f"exact ones on {len(images)} of these images."
             )
-
-
-def _in_background(work: Callable[[], object]) -> None:
-    """Start work whose result is remembered. The call that needs it will meet any error again."""
-
-    def quietly() -> None:
-        with suppress(Exception):
-            work()
-
-    threading.Thread(target=quietly).start()

@@ -1,11 +1,13 @@
 """Threads, which share memory and work on Windows and in Docker, where worker processes fail."""
 
+import gc
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -35,6 +37,28 @@ def within_quota() -> AbstractContextManager:
 
     blas = ThreadpoolController().select(user_api="blas")
     return blas.limit(limits=min([cores(), *(info["num_threads"] for info in blas.info())]))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Importing torch makes millions of lasting objects, which the collector would scan anew."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """Start work whose result is remembered. The call that needs it will meet any error again."""
+
+    def quietly() -> None:
+        with suppress(Exception):
+            work()
+
+    threading.Thread(target=quietly).start()
 
 
 def ordered_map(
