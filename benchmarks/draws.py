@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import json
+import os
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -12,6 +13,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401 - loaded now, so that the thread limit reaches its BLAS
 from threadpoolctl import threadpool_limits
 
+from fidwitness.maths import neighbours
 from fidwitness.maths.moments import moments_of
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.pipeline.workers import cores
@@ -86,6 +88,30 @@ def codeset(names, labels, codes, facts):
     )
 
 
+def bare(codes):
+    """Return a set of codes with no labels or facts."""
+    codes = codes.astype(np.float32)
+    names = [hashlib.sha256(row.tobytes()).hexdigest() for row in codes]
+    return codeset(names, None, codes, None)
+
+
+def realism(real, fake):
+    within = (neighbours.within(side, kernel=False) for side in (real, fake))
+    return neighbours.across(real, fake, *within).realism
+
+
+class Memory:
+    """Stands in for the cache, so that a study leaves nothing on disk."""
+
+    def __init__(self):
+        self.kept = {}
+
+    def recall(self, kind, key, type_, compute):
+        if (kind, key) not in self.kept:
+            self.kept[kind, key] = compute()
+        return self.kept[kind, key]
+
+
 def share_of(names, *, label=None, variant=None):
     """Return the share of the first ten names that are of a class, or have a defect."""
     place, wanted = (0, label) if variant is None else (1, variant)
@@ -104,6 +130,7 @@ def run(cases, description):
     parser.add_argument("--rival-draws", type=int, default=30, help="draws that run the slow rival")
     args = parser.parse_args()
     warnings.filterwarnings("ignore", "Mean of empty slice")
+    os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which the workers import later
     with ProcessPoolExecutor(cores(), initializer=threadpool_limits, initargs=(1,)) as pool:
         for name in args.cases or cases:
             jobs = [pool.submit(_one, cases[name], args, seed) for seed in range(args.draws)]

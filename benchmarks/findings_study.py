@@ -12,19 +12,17 @@ from benchmarks import draws
 from benchmarks.draws import share_of
 from fidwitness.analysis import findings, sets
 from fidwitness.analysis.results import top
-from fidwitness.maths import bures, duplicates
+from fidwitness.maths import bures
 
 N = 2000
 
 
 def analyse(draw, real, fake, labelled):
     real, fake = draw.codeset(real, labelled), draw.codeset(fake)
-    images = [sets.for_duplicates(side) for side in (real, fake)]
-    repeats = [duplicates.within(side) for side in images]
-    copy_of = duplicates.copies(*images, repeats[0])
-    groups = sets.pooled_groups(repeats[0].groups, repeats[1].groups, copy_of)
-    found = findings.find(real, fake, groups, draw.seed)
-    return real, fake, found, [w for w in found.witnesses if w.significant], repeats[1].groups
+    memory = draws.Memory()
+    found = findings.find(real, fake, sets.pooled_groups(real, fake, memory), draw.seed)
+    significant = [w for w in found.witnesses if w.significant]
+    return real, fake, found, significant, sets.repeats(fake, memory).groups
 
 
 def plain(draw, heavy, light, among=None, **wanted):
@@ -150,8 +148,7 @@ def copies(draw, labelled):
     originals = [("", row) for _, row in copied]
     real = draw.codeset(originals + draw.take(N - len(copied)))
     fake = draw.codeset(copied + draw.take(N - len(copied)))
-    images = [sets.for_duplicates(side) for side in (real, fake)]
-    flagged = duplicates.copies(*images, duplicates.within(images[0])) >= 0
+    flagged = sets.copies(real, fake, draws.Memory()) >= 0
     planted = np.array(["/recompressed/" in name for name in fake.names])
     return {"caught": flagged[planted].mean(), "false in 1000": 1000 * flagged[~planted].mean()}
 

@@ -52,27 +52,19 @@ def same(draw, labelled, count, **others):
 def thinned(draw, labelled):
     rare = draw.classes[0]
     real, baseline = draw.codeset(draw.take(N), labelled), draw.codeset(draw.take(N))
-    candidates = {"halved": draw.take(N, keep={rare: 0.5}), "lost": draw.take(N, keep={rare: 0})}
-    return judge(
-        draw,
-        real,
-        baseline,
-        {name: draw.codeset(images) for name, images in candidates.items()},
-        rare,
-    )
+    keeps = {"halved": {rare: 0.5}, "lost": {rare: 0}}
+    return judge(draw, real, baseline, drawn(draw, keeps), rare)
 
 
 def blurred_baseline(draw, labelled):
     baseline = draw.codeset(draw.take(N, "soft"))
     real, rare = draw.codeset(draw.take(N), labelled), draw.classes[0]
-    candidates = {"whole": draw.take(N), "lost": draw.take(N, keep={rare: 0})}
-    return judge(
-        draw,
-        real,
-        baseline,
-        {name: draw.codeset(images) for name, images in candidates.items()},
-        rare,
-    )
+    return judge(draw, real, baseline, drawn(draw, {"whole": None, "lost": {rare: 0}}), rare)
+
+
+def drawn(draw, keeps):
+    images = {name: draw.take(N, keep=keep) for name, keep in keeps.items()}
+    return {name: draw.codeset(some) for name, some in images.items()}
 
 
 def five_classes(draw, labelled):

@@ -18,6 +18,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.processes import Entry, race
+from fidwitness.methods import TESTS, WITNESSES
 
 FLOP_PER_IMAGE = 11.42e9  # by direct convolution; we do fewer, so our share can pass 100%
 PYTHON = [sys.executable, "-m"]
@@ -81,7 +82,7 @@ class Bench:
             "--device",
             self.args.device,
         ]
-        if arguments[0] in ("compare", "gate", "batch"):
+        if arguments[0] in ("compare", "gate", "batch", "test"):
             command += ["--out", self.work / "report"]
         if cold:
             return Entry(f"fidwitness {name}", command, self.empty_cache)
@@ -172,6 +173,8 @@ def commands(bench):
         ("stats", real, "--out", bench.work / "real.npz"),
         ("gate", real, fake, "--baseline", later),
         ("batch", real, fake, later),
+        ("test", real, fake),
+        ("reweight", real, fake, "--out", bench.work / "weights.csv"),
     ):
         entries += [bench.ours(arguments[0], *arguments, cold=cold) for cold in (True, False)]
     bench.race(f"Every command, on sets of {count} PNGs of 32 pixels", entries)
@@ -200,12 +203,20 @@ def ranks(bench):
     bench.race(f"torchrun, {bench.args.count:,} + {bench.args.count:,} images", entries)
 
 
+def _from_codes(bench, job):
+    """Write inputs with a job of `benchmarks.matrices`, and return whether there were codes."""
+    if found := (table := bench.args.codes / "cifar.npz").exists():
+        subprocess.run([*PYTHON, "benchmarks.matrices", job, table, bench.work], check=True)
+    else:
+        print(f"\nSkipped a suite: {table} is missing. Run benchmarks.prepare first.")
+    return found
+
+
 def matrices(bench):
     """The work after encoding, on 10,000 codes a side."""
-    if not (table := bench.args.codes / "cifar.npz").exists():
-        return print(f"\nSkipped the matrices: {table} is missing. Run benchmarks.prepare first.")
+    if not _from_codes(bench, "write"):
+        return
     job = [*PYTHON, "benchmarks.matrices"]
-    subprocess.run([*job, "write", table, bench.work], check=True)
     moments, codes = (
         [bench.work / f"{side}{ending}" for side in ("real", "fake")]
         for ending in ("-moments.npz", "-codes.npy")
@@ -236,11 +247,45 @@ def matrices(bench):
     subprocess.run([*job, "bures", *codes], check=True)
 
 
+def methods(bench):
+    """Each witness, test and reweighting, with nothing but the codes at hand."""
+    if _from_codes(bench, "write"):
+        runs = [["compare", "--witness", name] for name in WITNESSES]
+        runs += [["compare", "--kernel", "gaussian", "--witness", name] for name in ("bures", "w2")]
+        runs += [["test", "--method", name] for name in TESTS]
+        runs += [["test", "--gauss-wasserstein", "--sinkhorn"]]
+        runs += [["reweight", "--kernel", name] for name in ("linear", "gaussian")]
+        _on_codes(bench, "10,000 + 10,000 codes", "codes", runs)
+
+
+def scaling(bench):
+    """Listing, hashing and caching at ten times the images."""
+    entries = []
+    for count in (5000, 50_000):
+        command = [
+            *PYTHON,
+            "benchmarks.scaling",
+            *bench.inputs(32, "png", count, ["real"]),
+            bench.work / "cache",
+        ]
+        bench.empty_cache()
+        subprocess.run(command, check=True)
+        entries.append(Entry(f"{count:,} images", command, bench.empty_cache))
+    bench.race("Listing, hashing and caching", entries)
+
+
 def large(bench):
-    if (table := bench.args.codes / "cifar.npz").exists():
-        subprocess.run([*PYTHON, "benchmarks.matrices", "enlarge", table, bench.work], check=True)
-        sides = [bench.work / f"{side}-many.npy" for side in ("real", "fake")]
-        bench.race("50,000 + 50,000 codes", [bench.ours("compare", "compare", *sides)])
+    if _from_codes(bench, "enlarge"):
+        runs = [["compare"], ["test", "--method", "mmd"], ["reweight"]]
+        _on_codes(bench, "50,000 + 50,000 codes", "many", runs)
+
+
+def _on_codes(bench, title, ending, runs):
+    sides = [bench.work / f"{side}-{ending}.npy" for side in ("real", "fake")]
+    out = {"reweight": ["--out", bench.work / "weights.csv"]}
+    bench.race(
+        title, [bench.ours(" ".join(run), *run, *sides, *out.get(run[0], [])) for run in runs]
+    )
 
 
 @cache
@@ -274,7 +319,10 @@ def _write(path, kind, images):
     partial.rename(path)
 
 
-SUITES = {suite.__name__: suite for suite in (headline, formats, commands, ranks, matrices, large)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (headline, formats, commands, ranks, matrices, methods, scaling, large)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -5,10 +5,31 @@ from typing import TYPE_CHECKING
 from fidwitness.errors import InputError
 
 if TYPE_CHECKING:
-    from fidwitness.api import batch, cache_info, cache_prune, compare, fid, gate, stats
+    from fidwitness.api import (
+        batch,
+        cache_info,
+        cache_prune,
+        compare,
+        fid,
+        gate,
+        reweight,
+        stats,
+        test,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "batch", "cache_info", "cache_prune", "compare", "fid", "gate", "stats"]
+__all__ = [
+    "InputError",
+    "batch",
+    "cache_info",
+    "cache_prune",
+    "compare",
+    "fid",
+    "gate",
+    "reweight",
+    "stats",
+    "test",
+]
 
 if not TYPE_CHECKING:
 

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from fidwitness import methods
 from fidwitness.analysis import distances
 from fidwitness.analysis.results import Comparison, Distance, Reference, Side
 from fidwitness.errors import InputError
@@ -23,6 +24,8 @@ from fidwitness.store.cache import DEFAULT_LIMIT, Cache
 if TYPE_CHECKING:
     from fidwitness.analysis.batch import Batch
     from fidwitness.analysis.gate import Gate
+    from fidwitness.analysis.reweight import Reweighting
+    from fidwitness.analysis.two_sample import TwoSampleTest
 
 Source = Any
 Destination = str | os.PathLike[str]
@@ -37,19 +40,31 @@ def fid(real: Source, fake: Source, **options: Unpack[Options]) -> Distance:
 
 
 def compare(
-    real: Source, fake: Source, *, out: Destination | None = None, **options: Unpack[Options]
+    real: Source,
+    fake: Source,
+    *,
+    witness: str = "bures",
+    kernel: str = "linear",
+    out: Destination | None = None,
+    **options: Unpack[Options],
 ) -> Comparison:
     """Return the distance, its context and its witnesses; write the report to the folder `out`."""
     from fidwitness.analysis.compare import compare as analyse
     from fidwitness.report import comparison, folder, gallery, pages
 
+    methods.check("--witness", witness, methods.WITNESSES)
+    methods.check("--kernel", kernel, methods.KERNELS)
+
     with start(real, fake, **options) as run:
         sources = [run.open(real, "real"), run.open(fake, "fake")]
+        if (witness, kernel) != methods.DEFAULT:
+            for source in sources:
+                source.count_for("any witness but the default")
         if out is not None:
             folder.claim(Path(out), comparison.FILES)
         loader = run.loader(sources, may_switch=True)
         reals, fakes = loader.load_all(sources)
-        result = analyse(reals, fakes, loader)
+        result = analyse(reals, fakes, loader, witness, kernel)
         shown = gallery.collect(result, reals, fakes, None if out is None else loader)
         if out is not None:
             result, contents = comparison.files(result, shown)
@@ -180,6 +195,67 @@ def batch(
         if out is not None:
             result = report.write(Path(out), result, shown)
         return replace(result, view=partial(pages.framed, report.page, shown))
+
+
+def test(
+    real: Source,
+    fake: Source,
+    *,
+    method: str = "bures",
+    gauss_wasserstein: bool = False,
+    sinkhorn: bool = False,
+    out: Destination | None = None,
+    **options: Unpack[Options],
+) -> "TwoSampleTest":
+    """Test whether two sets can be told apart; write the telling images to the folder `out`."""
+    from fidwitness.analysis import two_sample
+    from fidwitness.report import folder
+    from fidwitness.report import two_sample as report
+
+    request = two_sample.Request(method, gauss_wasserstein, sinkhorn)
+    with start(real, fake, **options) as run:
+        sources = [run.open(real, "real"), run.open(fake, "fake")]
+        for source in sources:
+            two_sample.require_enough(source.name, source.count_for("a test"))
+        if out is not None:
+            folder.claim(Path(out), report.FILES)
+        loader = run.loader(sources, may_switch=True)
+        reals, fakes = loader.load_all(sources)
+        result = two_sample.run(reals, fakes, request, loader)
+        return result if out is None else report.write(Path(out), result, reals, fakes)
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # or pytest would run it wherever it is imported
+
+
+def reweight(
+    real: Source,
+    fake: Source,
+    *,
+    label: str | None = None,
+    kernel: str = "linear",
+    select: int | None = None,
+    out: Destination | None = None,
+    **options: Unpack[Options],
+) -> "Reweighting":
+    """Return weights on the fakes that best match the reals, or those with `label`.
+
+    `out` names a CSV file. The sheet and the selection go to a folder beside it.
+    """
+    from fidwitness.analysis import reweight as analysis
+    from fidwitness.report import reweight as report
+
+    methods.check("--kernel", kernel, methods.KERNELS)
+    with start(real, fake, **options) as run:
+        sources = [run.open(real, "real"), run.open(fake, "fake")]
+        if out is not None:
+            report.claim(Path(out))
+        request = analysis.Request(None if label is None else str(label), kernel, select)
+        request.check_early(*sources)
+        loader = run.loader(sources, may_switch=True)
+        reals, fakes = loader.load_all(sources)
+        result = analysis.run(reals, fakes, request, loader)
+        return result if out is None else report.write(Path(out), result, fakes)
 
 
 @dataclass(frozen=True)

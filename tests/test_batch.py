@@ -47,6 +47,14 @@ def test_a_lost_class_is_followed_in_natural_order(cli, run):
     assert Path("fidwitness-report", result["checkpoints"][0]["witnesses"][0]["sheet"]).is_file()
 
 
+def test_a_report_of_the_users_own_among_the_checkpoints_survives(cli, run):
+    cli("compare", "real.npz", run[0], "--out", "out/checkpoints/step-100000")
+    for some in (run[:2], run[1:2]):
+        assert cli("batch", "real.npz", *some, "--out", "out").code == 0
+    assert len(list(Path("out/checkpoints").glob("*/index.html"))) == 2
+    assert Path("out/checkpoints/step-100000/index.html").exists()
+
+
 def test_ranking_is_at_equal_counts():
     rng = np.random.default_rng(0)
     fakes = {

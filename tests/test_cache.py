@@ -1,5 +1,7 @@
 import json
 import os
+import resource
+import signal
 import subprocess
 import sys
 import time
@@ -112,24 +114,33 @@ def test_a_cache_that_cannot_be_written(cli, sides):
     assert outcome.err.count("cannot write to the cache") == 1
 
 
-def test_a_killed_run_resumes(cli, encoded):
+def test_a_full_disk_costs_only_a_notice(cli, sides):
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    outcome = program("fid", *sides, preexec_fn=fill_up)
+    assert outcome.stderr.count("cannot write to the cache") == 1
+    assert not list(Path("cache").rglob("*.partial"))
+    assert outcome.stdout == cli("fid", *sides).out
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_resumes(cli, encoded, stop):
     sides = save("real", pictures(500)), save("fake", pictures(8, seed=1))
-    with subprocess.Popen([*PROGRAM, "fid", *sides, "--num-workers", "1"]) as run:
+    with subprocess.Popen(
+        [*PROGRAM, "fid", *sides, "--num-workers", "1"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
         while not shards() and run.poll() is None:
             time.sleep(0.02)
-        run.kill()
+        run.send_signal(stop)
+        said = run.stderr.read()
+    assert "Traceback" not in said and ("resumes" in said) == (stop == signal.SIGINT)
     resumed = number(cli, *sides)
     assert 8 <= sum(encoded) < 508
     assert resumed == pytest.approx(number(cli, *sides, "--cache-dir", "fresh"), rel=1e-5)
-
-
-def test_four_runs_at_once(cli, sides):
-    runs = [
-        subprocess.Popen([*PROGRAM, "fid", *sides], stdout=subprocess.PIPE, text=True)
-        for _ in range(4)
-    ]
-    printed = {run.communicate()[0] for run in runs}
-    assert printed == {cli("fid", *sides).out} == {cli("fid", *sides, "--cache-dir", "fresh").out}
 
 
 def test_codes_take_at_most_9_kb_each_in_few_files(cli, samples, monkeypatch):

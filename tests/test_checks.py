@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,6 +35,16 @@ def test_each_mismatch_is_named_alone(cli, images, suffix, kind, phrase):
     found = checks(cli, save("real", REAL), save("fake", images, suffix))
     assert list(found) == [kind]
     assert phrase in found[kind]["message"]
+
+
+def test_compare_and_batch_say_so_on_screen_and_at_the_top_of_the_report(cli):
+    sides = save("real", REAL), save("fake", FAKE, ".jpg")
+    assert "JPEG (quality 75)" in cli("compare", *sides).out
+    page = Path("fidwitness-report/index.html").read_text()
+    assert page.index("JPEG (quality 75)") < page.index("<img")
+    said = "The compression-mismatch check applies to fake;"
+    assert said in cli("batch", *sides, save("lossless", FAKE)).out
+    assert said in Path("fidwitness-report/index.html").read_text()
 
 
 def test_a_clean_comparison_has_no_check(cli):

@@ -74,6 +74,19 @@ def test_sixteen_bit_grey(cli, suffix):
     same(cli, save("d", IMAGES[..., 0].astype(np.uint16) * 257, suffix), IMAGES[..., 0])
 
 
+def test_sixteen_bit_colour_tiff(cli):
+    Path("d").mkdir()
+    for i, image in enumerate(IMAGES):
+        data = (image.astype("<u2") * 257).tobytes()
+        tags = {256: 40, 257: 32, 258: 16, 259: 1, 262: 2, 273: 8, 277: 3, 278: 32, 279: len(data)}
+        table = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+        header = b"II*\0" + struct.pack("<I", 8 + len(data))
+        Path(f"d/{i}.tif").write_bytes(
+            header + data + struct.pack("<H", len(tags)) + table + bytes(4)
+        )
+    same(cli, "d", IMAGES)
+
+
 def test_sixteen_bit_colour(cli):
     def chunk(kind, data):
         return (
@@ -102,14 +115,18 @@ def test_jpeg_variants(cli, mode, options):
     same(cli, save("d", images, ".jpg", quality=100, subsampling=0, **options), IMAGES, 0.02)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp", ".jpg"])
 def test_exif_orientation(cli, suffix):
     exif = Image.Exif()
     exif[0x0112] = 6
+    finest = {"quality": 100, "subsampling": 0} if suffix == ".jpg" else {}
     same(
         cli,
-        save("d", [np.rot90(image) for image in IMAGES], suffix, exif=exif, lossless=True),
+        save(
+            "d", [np.rot90(image) for image in IMAGES], suffix, exif=exif, lossless=True, **finest
+        ),
         IMAGES,
+        0.02 if finest else 1e-5,
     )
     assert checks(cli, "d")["exif-orientation"] == 2
 

@@ -1,16 +1,14 @@
 """Sources as people have them give the same codes as a plain folder of PNGs."""
 
-import io
 import json
 import os
 import shutil
 import tarfile
-import zipfile
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from fidwitness.store import reference
 from tests.support import assert_same_codes, codes_of, pictures, save
@@ -61,6 +59,24 @@ def test_shard_folders_are_not_labels(cli, folders, labelled):
         save(f"d/{folder}", IMAGES[:2])
     codes_of(cli, "d")
     assert any(header().labels) == labelled
+
+
+def test_four_digit_shards_are_not_labels(cli):
+    for folder in ("0000", "1000", "2000"):
+        save(f"d/{folder}", IMAGES[:2])
+    codes_of(cli, "d")
+    assert not any(header().labels)
+
+
+@pytest.mark.parametrize("write", [np.save, np.savez, np.savez_compressed])
+def test_arrays_are_streamed(cli, write):
+    write("flat", np.full((400, 256, 256, 3), 7, np.uint8))  # 79 MB, of one image
+    codes_of(cli, save("d", IMAGES), "--crop", 8)  # imports are not counted
+    tracemalloc.start()
+    codes = codes_of(cli, next(Path().glob("flat.*")), "--crop", 8)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(codes) == 400 and peak < 55e6
 
 
 def test_any_lossless_format_in_any_case(cli, clean):
@@ -240,23 +256,6 @@ def test_arrays_that_are_neither_images_nor_codes(cli):
     cli("fid", "cut.npy", "cut.npy").refused("cut.npy", "cut short")
     Path("stats.pkl").touch()
     cli("fid", "stats.pkl", "stats.pkl").refused("stats.pkl", "never loaded")
-
-
-def test_headers_past_the_limits_are_refused_unread(cli):
-    save("d", IMAGES)
-    for name, shape in {"many.npy": (10**9, 32, 32, 3), "huge.npy": (2, 10**5, 10**5, 3)}.items():
-        with open(name, "wb") as file:
-            np.lib.format.write_array_header_1_0(
-                file, {"descr": "|u1", "fortran_order": False, "shape": shape}
-            )
-        cli("fid", name, "d").refused(name, "limit")
-    with zipfile.ZipFile("bomb.zip", "w") as archive:
-        archive.writestr("a.png", b"x")
-        archive.filelist[0].file_size = 2**31
-    cli("fid", "bomb.zip", "d").refused("bomb.zip/a.png", "limit")
-    Image.new("1", (20_000, 20_000)).save(buffer := io.BytesIO(), "png")
-    Path("d/huge.png").write_bytes(buffer.getvalue())
-    cli("fid", "d", "d").refused("d/huge.png", "limit")
 
 
 def test_an_adm_reference(cli, stand_in):

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from PIL import Image
 
 from fidwitness.pipeline import explaining
 from fidwitness.pipeline.run import start
-from tests.support import mixture, pictures, program, save, save_codes
+from tests.support import PROGRAM, mixture, pictures, program, save, save_codes
 
 OUT = Path("fidwitness-report")
 
@@ -177,7 +178,7 @@ def test_plain_output_on_any_code_page(encoding):
     rng = np.random.default_rng(0)
     codes, classes = mixture(rng, 200, (1, 1))
     np.savez("real.npz", codes, np.array(["猫", "b"])[classes])
-    environment = os.environ | {"PYTHONIOENCODING": encoding, "NO_COLOR": "1"}
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
     outcome = program(
         "compare",
         "real.npz",
@@ -186,3 +187,15 @@ def test_plain_output_on_any_code_page(encoding):
         errors="replace",
     )
     assert outcome.returncode == 0 and "Too rare" in outcome.stdout and "\x1b" not in outcome.stdout
+
+
+@pytest.mark.parametrize("no_colour", ["", "1"])
+def test_a_terminal_gets_styles_unless_told_not_to(no_colour):
+    rng = np.random.default_rng(0)
+    sides = [save_codes(name, mixture(rng, 30)[0]) for name in "ab"]
+    screen, terminal = os.openpty()
+    environment = os.environ | {"NO_COLOR": no_colour, "TERM": "xterm"}
+    subprocess.run([*PROGRAM, "compare", *sides], stdout=terminal, env=environment, check=True)
+    shown = os.read(screen, 2**16)
+    os.close(screen), os.close(terminal)
+    assert b"chet distance" in shown and (b"\x1b[" in shown) == (not no_colour)

@@ -100,9 +100,10 @@ def test_a_damaged_file_in_the_hub_is_named_and_left_alone(cli, sides):
     assert path.read_bytes() == b"half"
 
 
-def test_only_compare_and_batch_go_on_without_the_fid_weights(cli, sides):
-    for command in ("compare", "batch"):
-        outcome = cli(command, *sides, "--json", "--no-report")
+def test_only_commands_that_explain_go_on_without_the_fid_weights(cli, sides):
+    many = save("a", pictures(20)), save("b", pictures(20, seed=1))
+    for command in (["compare"], ["batch"], ["test"], ["reweight", "--out", "w.csv"]):
+        outcome = cli(*command, *many, "--json")
         assert outcome.json["protocol"]["encoder"] == "inception-imagenet"
         assert outcome.err.count("Going on with inception-imagenet") == 1
     np.savez("peer.npz", mu=np.zeros(64), sigma=np.eye(64))

@@ -73,6 +73,15 @@ class Batch(Record):
         ]
 
     @property
+    def other_checks(self) -> dict[str, list[str]]:
+        """Return, for each other kind of check, the checkpoints that have it."""
+        said, found = {check.kind for check in self.common_checks}, dict[str, list[str]]()
+        for result in self.checkpoints:
+            for kind in dict.fromkeys(c.kind for c in result.checks if c.kind not in said):
+                found.setdefault(kind, []).append(self.rank_of(result).name)
+        return found
+
+    @property
     def noise_floor(self) -> float | None:
         """What real images would score at the common count."""
         smallest = (result for result in self.checkpoints if result.fake.count == self.common_count)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fidwitness.analysis.results import Check, Shown
+from fidwitness.maths.duplicates import exact_copies, first_equal
 from fidwitness.pipeline.codeset import CodeSet
 
 _PAIRS = 12
@@ -19,7 +20,16 @@ _HANDLED = {
 
 
 def of_inputs(real: CodeSet, fake: CodeSet) -> list[Check]:
-    """Return the checks that need no search over pairs of images."""
+    """Return the checks on a Fréchet distance that need no search over pairs of images."""
+    counts = [
+        images.count for images in (real, fake) if images.count and not images.foreign_moments
+    ]
+    few = counts and min(counts) < 2048
+    return of_images(real, fake) + ([_few(min(counts), real.protocol.distance_name)] if few else [])
+
+
+def of_images(real: CodeSet, fake: CodeSet) -> list[Check]:
+    """Return the checks that bear on any use of the two sets."""
     found = []
     if real.fingerprint == fake.fingerprint:
         found.append(Check("same-images", "Both sides are the same images, so the distance is 0."))
@@ -29,11 +39,17 @@ def of_inputs(real: CodeSet, fake: CodeSet) -> list[Check]:
         found += _colour(real.facts, fake.facts)
     for role, images in (("real", real), ("fake", fake)):
         found += _one_side(role, images)
-    counts = [
-        images.count for images in (real, fake) if images.count and not images.foreign_moments
-    ]
-    if counts and min(counts) < 2048:
-        found.append(_few(min(counts), real.protocol.distance_name))
+    return found
+
+
+def exact_repeats(real: CodeSet, fake: CodeSet) -> list[Check]:
+    """Return the duplicates and copies that equal content shows, with no search."""
+    found = []
+    for role, images in (("real", real), ("fake", fake)):
+        if images.digests is not None:
+            found += duplicates(role, images, first_equal(images.digests))
+    if real.digests is not None and fake.digests is not None:
+        found += copies(real, fake, exact_copies(real.digests, fake.digests))
     return found
 
 

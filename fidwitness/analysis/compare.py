@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fidwitness.analysis import checks, distances, findings, naming, sets
+from fidwitness import methods
+from fidwitness.analysis import checks, distances, findings, naming, other_witnesses, sets
 from fidwitness.analysis.findings import ClassShare
 from fidwitness.analysis.results import Check, ClassRow, Comparison, PerImage, Realism, Side, top
 from fidwitness.errors import OutOfDeviceMemory
@@ -31,7 +32,9 @@ class _RealSurvey:
     realism: np.ndarray | None
 
 
-def compare(real: CodeSet, fake: CodeSet, loader: Loader) -> Comparison:
+def compare(
+    real: CodeSet, fake: CodeSet, loader: Loader, witness: str = "bures", kernel: str = "linear"
+) -> Comparison:
     """Return the comparison, from the cache if these same sets have been compared before."""
     cache, seed = loader.cache, loader.settings.seed
 
@@ -41,7 +44,16 @@ def compare(real: CodeSet, fake: CodeSet, loader: Loader) -> Comparison:
                 return analyse(real, fake, seed, cache, backend)
             return analyse(real, fake, seed, cache)
 
-    result = cache.recall("comparisons", (real.key, fake.key, seed), Comparison, compute)
+    def with_other_witness() -> Comparison:
+        with loader.observer.task(f"Fitting the {witness} witness"):
+            return other_witnesses.substitute(result, real, fake, witness, kernel, cache)
+
+    key = (real.key, fake.key, seed)
+    result = cache.recall("comparisons", key, Comparison, compute)
+    if (witness, kernel) != methods.DEFAULT:
+        result = cache.recall(
+            "comparisons", (*key, witness, kernel), Comparison, with_other_witness
+        )
     result = replace(result, real=Side.of(real), fake=Side.of(fake))
     if score := explaining.inception_score(loader, fake):
         result = replace(result, inception_score=score[0], inception_score_std=score[1])
@@ -63,10 +75,12 @@ def analyse(
             influence /= len(influence)
         images[role] = PerImage(side.names, side.labels, influence=influence)
 
+    bures = distances.max_sliced_bures(real, fake)
     result = Comparison(
         **distances.header(real, fake, value, seed),
         frechet_infinity=distances.at_infinity(real, fake, value, seed),
-        max_sliced_bures=distances.max_sliced_bures(real, fake),
+        max_sliced_bures=bures,
+        witness_distance=max(bures.under, bures.over),
         checks=checks.of_inputs(real, fake),
         witnesses=[],
         raise_distance_most=[fake.names[row] for row in top(images["fake"].influence)],
@@ -90,12 +104,7 @@ def analyse(
         else None,
         noise_floor=floor.frechet if floor else None,
         bures_noise_floor=floor.bures if floor else None,
-        witnesses=[
-            replace(
-                w, frechet_share=min(1.0, coupling.along(w.direction) / value) if value else None
-            )
-            for w in result.witnesses
-        ],
+        witnesses=distances.with_shares(result.witnesses, coupling, value),
     )
 
 
@@ -123,7 +132,7 @@ def _with_pairs(
     known = None if real.facts is not None else (near.nearest_real, near.nearest_real_distance)
     copy_of = sets.copies(real, fake, cache, backend, known)
     groups = ours.duplicates.groups, theirs.duplicates.groups
-    found = findings.find(real, fake, sets.pooled_groups(*groups, copy_of), result.seed)
+    found = findings.find(real, fake, sets.pooled(*groups, copy_of), result.seed)
 
     radius = np.sqrt(ours.within.squares[:, neighbours.DENSITY_K - 1])
     remoteness = (

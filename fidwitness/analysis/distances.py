@@ -1,13 +1,13 @@
 """The Fréchet distance between two sets, and what puts it in context."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fidwitness.analysis import checks, sets
-from fidwitness.analysis.results import BothSides, Comparison, Distance, Side
-from fidwitness.maths import bures, duplicates, frechet, noise
+from fidwitness.analysis import checks
+from fidwitness.analysis.results import BothSides, Comparison, Distance, Side, Witness
+from fidwitness.maths import bures, frechet, noise
 from fidwitness.maths.frechet import Coupling, Gaussian
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.store.cache import Cache
@@ -23,12 +23,7 @@ class Estimate:
 
 def alone(real: CodeSet, fake: CodeSet, seed: int) -> Distance:
     """Return the number, with the checks that cost next to nothing."""
-    found = checks.of_inputs(real, fake)
-    for role, images in (("real", real), ("fake", fake)):
-        if images.digests is not None:
-            found += checks.duplicates(role, images, sets.exact_groups(images))
-    if real.digests is not None and fake.digests is not None:
-        found += checks.copies(real, fake, duplicates.exact_copies(real.digests, fake.digests))
+    found = checks.of_inputs(real, fake) + checks.exact_repeats(real, fake)
     return Distance(**header(real, fake, _value(real, fake), seed), checks=found)
 
 
@@ -60,11 +55,19 @@ def max_sliced_bures(real: CodeSet, fake: CodeSet) -> BothSides:
         whole
         and real.codes is not None
         and fake.codes is not None
-        and len(real.codes) + len(fake.codes) < 0.7 * real.protocol.width
+        and bures.are_few(real.codes, fake.codes)
     ):
         return BothSides(*bures.between(real.codes, fake.codes))
     under, over = bures.both_sides(real.moments.second(), fake.moments.second())
     return BothSides(under.gap, over.gap)
+
+
+def with_shares(witnesses: list[Witness], coupling: Coupling, value: float) -> list[Witness]:
+    """Give each witness its part of the distance `value`."""
+    return [
+        replace(w, frechet_share=min(1.0, coupling.along(w.direction) / value)) if value else w
+        for w in witnesses
+    ]
 
 
 def floor(

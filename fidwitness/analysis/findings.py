@@ -1,15 +1,23 @@
 """Defects become witnesses: with images, sizes, and a name where the labels earn one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fidwitness.analysis import sets, traits
 from fidwitness.analysis.results import SHOWN, Witness, top
-from fidwitness.maths import candidates, discovery, partitions, permutation, shift, witnesses
+from fidwitness.maths import (
+    candidates,
+    discovery,
+    partitions,
+    permutation,
+    shift,
+    witnesses,
+)
 from fidwitness.maths.candidates import Pool
+from fidwitness.maths.discovery import Defect
 from fidwitness.maths.embedding import Embedding
 from fidwitness.pipeline.codeset import CodeSet
 
@@ -34,10 +42,20 @@ class Findings:
     all_differ: bool
 
 
-def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Findings:
-    """Return the witnesses of two sets. `groups` numbers their pictures, reals first."""
+def find(
+    real: CodeSet,
+    fake: CodeSet,
+    groups: np.ndarray,
+    seed: int,
+    features: list[np.ndarray] | None = None,
+    search: Callable[[Pool, np.random.Generator], list[Defect]] | None = None,
+) -> Findings:
+    """Return the witnesses of two sets. `groups` numbers their pictures, reals first.
+
+    Kernel `features` take the place of the codes, and another `search` that of ours.
+    """
     rng = np.random.default_rng(seed)
-    codes = [images.need_codes("finding witnesses") for images in (real, fake)]
+    codes = features or [images.need_codes("finding witnesses") for images in (real, fake)]
     embedding = Embedding.fit(codes, WIDTH, rng)
     names, classes = sets.class_numbers(real)
     pool = Pool.of(embedding(codes[0]), embedding(codes[1]), classes, groups, rng)
@@ -45,42 +63,21 @@ def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Finding
     predicted = None if chances is None else chances.argmax(axis=1)
     all_differ = shift.differ_as_a_whole(pool)
     looks = traits.of_both(real, fake)
-    defects = discovery.discover(
-        pool, candidates.families(pool, chances, looks, rng), all_differ, rng
-    )
+    if search:
+        defects = search(pool, rng)
+    else:
+        families = candidates.families(pool, chances, looks, rng)
+        defects = [
+            replace(found, direction=embedding.axes @ found.direction)
+            for found in discovery.discover(pool, families, all_differ, rng)
+        ]
     shares = [] if predicted is None else _class_shares(pool, predicted, names, all_differ)
     guessed = [] if predicted is None else [names[number] for number in predicted[pool.is_fake]]
 
-    found = []
-    for defect in defects:
-        scores = pool.points @ defect.direction
-        heavy = pool.heavy(defect.side)
-        gap = witnesses.gap(scores[heavy], scores[~heavy])
-        witness = _witness(
-            defect.side,
-            embedding.axes @ defect.direction,
-            gap,
-            real,
-            fake,
-            scores[~pool.is_fake],
-            scores[pool.is_fake],
-        )
-        counts = [np.sum(pool.distinct & side) for side in (~pool.is_fake, pool.is_fake)]
-        witness = replace(
-            witness,
-            p_value=defect.p_value,
-            significant=defect.significant,
-            real_share=defect.real_share,
-            fake_share=defect.fake_share,
-            real_share_interval=permutation.wilson(defect.real_share, counts[0]),
-            fake_share_interval=permutation.wilson(defect.fake_share, counts[1]),
-            threshold=defect.threshold,
-        )
-        if looks is not None:
-            witness = replace(
-                witness, traits=traits.words(looks[heavy][top(scores[heavy])], looks[~heavy])
-            )
-        found.append(_named(witness, real, fake, guessed, shares))
+    found = [
+        _named(_tested(defect, real, fake, pool, looks), real, fake, guessed, shares)
+        for defect in defects
+    ]
     found.sort(key=lambda w: (w.side != "under", -abs((w.real_share or 0) - (w.fake_share or 0))))
     if all_differ:  # groups that share their most telling trait are one defect, seen in two places
         firsts = [(w.side, *w.traits[:1]) for w in found]
@@ -92,6 +89,26 @@ def find(real: CodeSet, fake: CodeSet, groups: np.ndarray, seed: int) -> Finding
     called = {witness.label for witness in found if witness.whole_class}
     shares = [share if share.label in called else replace(share, verdict=None) for share in shares]
     return Findings(found, shares, all_differ)
+
+
+def _tested(
+    defect: Defect, real: CodeSet, fake: CodeSet, pool: Pool, looks: np.ndarray | None
+) -> Witness:
+    """Return a witness with its evidence and size, and the traits of its images."""
+    heavy, scores = pool.heavy(defect.side), np.split(defect.scores, [len(real.names)])
+    shown = top(defect.scores[heavy])
+    return replace(
+        _witness(defect.side, defect.direction, defect.gap, real, fake, *scores),
+        p_value=defect.p_value,
+        significant=defect.significant,
+        real_share=defect.real_share,
+        fake_share=defect.fake_share,
+        real_share_interval=permutation.wilson(defect.real_share, defect.counts[0]),
+        fake_share_interval=permutation.wilson(defect.fake_share, defect.counts[1]),
+        threshold=defect.threshold,
+        squared=defect.squared,
+        traits=[] if looks is None else traits.words(looks[heavy][shown], looks[~heavy]),
+    )
 
 
 def from_moments(real: CodeSet, fake: CodeSet) -> list[Witness]:
@@ -197,12 +214,12 @@ def _class_shares(
     confused = partitions.confusion(pool.classes[labelled], predicted[labelled], count)
     fake = partitions.class_shares(confused, predicted[pool.is_fake])
     rows = pool.distinct
-    evidence = permutation.group_evidence(
+    strengths = permutation.group_evidence(
         predicted[rows, None] == np.arange(count), pool.is_fake[rows]
     )
     ratio = _SHIFTED_CLASS_RATIO if all_differ else _CLASS_RATIO
     shares = []
-    for name, real_share, fake_share, strength in zip(names, real, fake, evidence, strict=True):
+    for name, real_share, fake_share, strength in zip(names, real, fake, strengths, strict=True):
         rare = strength > 2 and fake_share <= ratio * real_share
         common = strength < -2 and real_share <= ratio * fake_share
         shares.append(

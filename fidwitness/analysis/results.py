@@ -49,6 +49,8 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         shown = [item.name for item in fields(value) if item.metadata.get("json", True)]
         return {name: plain(getattr(value, name)) for name in shown}
+    if isinstance(value, dict):
+        return {name: plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, np.generic):
@@ -147,7 +149,9 @@ class Witness:
     fake_images: list[str]
     sheet: str | None = None
     threshold: float | None = field(default=None, repr=False, metadata=PRIVATE)
-    direction: np.ndarray = field(repr=False, compare=False, metadata=PRIVATE)  # on unit codes
+    squared: bool = field(default=False, repr=False, metadata=PRIVATE)  # its scores are squares
+    # Among the codes, or with a kernel among its features.
+    direction: np.ndarray = field(repr=False, compare=False, metadata=PRIVATE)
     real_scores: np.ndarray = field(repr=False, compare=False, metadata=PRIVATE)
     fake_scores: np.ndarray = field(repr=False, compare=False, metadata=PRIVATE)
 
@@ -209,6 +213,11 @@ class Comparison(Distance):
     inception_score_std: float | None = None
     realism: Realism = Realism(None, None)
     copies: int | None = None
+    witness: str = "bures"
+    kernel: str = "linear"
+    bandwidth: float | None = None
+    witness_distance: float
+    witness_bounds: tuple[float, float] | None = None
     witnesses: list[Witness]
     classes: list[ClassRow] = field(default_factory=list)
     raise_distance_most: list[str] = field(default_factory=list)
@@ -244,4 +253,7 @@ class Verdict:
 
 def top(scores: np.ndarray | None, count: int = SHOWN) -> list[int]:
     """Return the rows of the highest scores, highest first."""
-    return [] if scores is None else np.argsort(-scores, kind="stable")[:count].tolist()
+    if scores is None:
+        return []
+    rows = np.argsort(-scores, kind="stable")[:count]
+    return rows[~np.isnan(scores[rows])].tolist()

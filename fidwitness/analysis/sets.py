@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from fidwitness.maths import duplicates, neighbours
+from fidwitness.maths.candidates import MIN_CLASS
 from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.store.cache import Cache
@@ -60,10 +61,13 @@ def for_duplicates(images: CodeSet) -> duplicates.Images:
     )
 
 
-def pooled_groups(
-    real_groups: np.ndarray, fake_groups: np.ndarray, copy_of: np.ndarray
-) -> np.ndarray:
-    """Number the pictures of both sides, so that a copy has its original's number."""
+def pooled_groups(real: CodeSet, fake: CodeSet, cache: Cache) -> np.ndarray:
+    """Number the pictures of both sides, reals first, so that a copy has its original's number."""
+    real_groups, fake_groups = (repeats(images, cache).groups for images in (real, fake))
+    return pooled(real_groups, fake_groups, copies(real, fake, cache))
+
+
+def pooled(real_groups: np.ndarray, fake_groups: np.ndarray, copy_of: np.ndarray) -> np.ndarray:
     original = copy_of[fake_groups]
     return np.concatenate(
         [
@@ -76,7 +80,7 @@ def pooled_groups(
 def class_numbers(images: CodeSet) -> tuple[list[str], np.ndarray]:
     """Return the labels that name a class of five or more, and each image's number or -1."""
     counts = Counter(label for label in images.labels if label is not None)
-    names = sorted(label for label, count in counts.most_common(1000) if count >= 5)
+    names = sorted(label for label, count in counts.most_common(1000) if count >= MIN_CLASS)
     numbers = {name: number for number, name in enumerate(names if len(names) > 1 else [])}
     return list(numbers), np.array(
         [numbers.get(label or "", -1) for label in images.labels], dtype=int

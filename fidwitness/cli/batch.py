@@ -64,6 +64,6 @@ def _summarise(result: "Batch") -> None:
         say(f"     {floor}")
     if story := words.story(result):
         say("\n" + "\n".join(map(words.visible, story)))
-    if checks := result.common_checks:
+    if checks := words.batch_checks(result):
         say()
         say_checks(checks)

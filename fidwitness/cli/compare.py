@@ -1,10 +1,11 @@
 """`fidwitness compare`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fidwitness.cli.options import DEFAULT_OUT, Fake, Json, NoReport, Out, Real, shared
+from fidwitness import methods
+from fidwitness.cli.options import DEFAULT_OUT, Fake, Json, Kernel, NoReport, Out, Real, shared
 
 if TYPE_CHECKING:
     from fidwitness.analysis.results import Comparison
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 def command(
     real: Real,
     fake: Fake,
+    witness: Annotated[
+        str, typer.Option(metavar="NAME", help=f"One of {', '.join(methods.WITNESSES)}.")
+    ] = "bures",
+    kernel: Kernel = "linear",
     out: Out = DEFAULT_OUT,
     no_report: NoReport = False,
     json: Json = False,
@@ -26,6 +31,7 @@ def command(
       fidwitness compare real/ fake/
       fidwitness compare real.npz samples.npz --out step-9000/
       fidwitness compare real/ fake/ --json --no-report
+      fidwitness compare real/ fake/ --witness w2 --kernel gaussian
 
     Each option from --encoder on also reads FIDWITNESS_<NAME>. Those left out follow a reference
     file's protocol.
@@ -33,7 +39,9 @@ def command(
     from fidwitness import api
     from fidwitness.cli.terminal import say
 
-    result = api.compare(real, fake, out=None if no_report else out, **options)
+    result = api.compare(
+        real, fake, witness=witness, kernel=kernel, out=None if no_report else out, **options
+    )
     if json:
         return typer.echo(result.to_json())
     _summarise(result)
@@ -51,6 +59,8 @@ def _summarise(result: "Comparison") -> None:
         ).rstrip(),
         bold=True,
     )
+    if line := words.other_witness(result):
+        say(line)
     say()
     if not result.findings:
         say(words.verdict(result) + "\n")

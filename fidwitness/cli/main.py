@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from fidwitness import __version__
-from fidwitness.cli import batch, cache, compare, fid, gate, stats
+from fidwitness.cli import batch, cache, compare, fid, gate, reweight, stats, test
 from fidwitness.errors import InputError
 
 BAD_INPUT, FAULT = 2, 3
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (compare, fid, stats, gate, batch):
+for module in (compare, fid, stats, gate, batch, test, reweight):
     app.command(module.__name__.rpartition(".")[2])(module.command)
 app.add_typer(cache.app, name="cache")
 

@@ -31,6 +31,7 @@ Json = Annotated[
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the report.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Write no files.")]
+Kernel = Annotated[str, typer.Option(metavar="NAME", help="linear, or gaussian.")]
 CacheDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where codes are kept between runs.")
 ]

@@ -24,8 +24,6 @@ def choose(name: str) -> torch.device:
         )
     try:
         device = torch.device(name)
-        if device.type not in ("cpu", "cuda", "mps"):
-            raise ValueError("only cpu, cuda and mps are supported")
         if device.type == "mps" and not torch.backends.mps.is_available():
             raise ValueError("this is not a Mac with a usable GPU")
         if device.type == "cuda" and device.index is None:

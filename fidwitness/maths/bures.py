@@ -15,7 +15,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fidwitness.maths.moments import blocks
+from fidwitness.maths.moments import blocks, second_moment
 
 _DENSE_WIDTH = 256  # up to here a full eigendecomposition costs less than any iteration
 _MAX_SUBSPACE = 320
@@ -42,12 +42,21 @@ def both_sides(real: np.ndarray, fake: np.ndarray, tolerance: float = 3e-7) -> t
     return one_sided(real, fake, tolerance), one_sided(fake, real, tolerance)
 
 
+def are_few(real: np.ndarray, fake: np.ndarray) -> bool:
+    """Whether it pays to solve within the span of the rows."""
+    return len(real) + len(fake) < 0.7 * real.shape[1]
+
+
+def in_span(real: np.ndarray, fake: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return orthonormal columns that span both sets' rows, and each set in those coordinates."""
+    basis, inside = np.linalg.qr(np.vstack([real, fake]).astype(np.float64).T)
+    return basis, np.split(inside.T, [len(real)])
+
+
 def between(real: np.ndarray, fake: np.ndarray, tolerance: float = 3e-7) -> tuple[float, float]:
-    """Return the under and over gaps of two sets of codes, solved within the span of their rows."""
-    rows = np.vstack([real, fake]).astype(np.float64)
-    if len(rows) < rows.shape[1]:
-        rows = np.asarray(np.linalg.qr(rows.T, mode="r")).T
-    a, b = (part.T @ part / len(part) for part in (rows[: len(real)], rows[len(real) :]))
+    """Return the under and over gaps of two sets of codes."""
+    parts = in_span(real, fake)[1] if are_few(real, fake) else [real, fake]
+    a, b = (second_moment(part.astype(np.float64, copy=False)) for part in parts)
     under, over = both_sides(a, b, tolerance)
     return under.gap, over.gap
 

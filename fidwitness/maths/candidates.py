@@ -6,6 +6,7 @@ Bures directions do, so they are fitted on some folds and tested only on the oth
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,8 @@ FOLDS = 6
 MAX_SHARE = 0.45  # beyond this a group is the complement of a smaller one
 CLUSTER_WIDTH = 64
 _CLUSTER_COUNTS = (3, 5, 7, 9, 11, 14, 18, 24, 32, 48)
-_MIN_CLASS = 5
+MIN_CLASS = 5
+_PER_MARK = 10
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Pool:
     is_fake: np.ndarray
     classes: np.ndarray  # of the reals; -1 where there is none, and for every fake
     folds: np.ndarray  # duplicates share a fold
-    distinct: np.ndarray  # False for duplicates, which add no evidence
+    repeats: np.ndarray  # how many earlier images of its side are the same picture
 
     @classmethod
     def of(
@@ -43,10 +45,24 @@ class Pool:
         _, groups = np.unique(groups, return_inverse=True)
         folds = rng.permutation(groups.max() + 1)[groups] % FOLDS
         classes = np.concatenate([classes, np.full(len(fake), -1)])
-        return cls(np.vstack([real, fake]), is_fake, classes, folds, distinct(2 * groups + is_fake))
+        return cls(np.vstack([real, fake]), is_fake, classes, folds, repeats(2 * groups + is_fake))
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        return distinct(self.repeats)
 
     def heavy(self, side: str) -> np.ndarray:
         return self.is_fake if side == "over" else ~self.is_fake
+
+    def halves(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Mark distinct rows to fit on, and others to test on."""
+        # A picture that counts many times is evidence in both halves.
+        first = (self.folds < FOLDS // 2) ^ (self.repeats // _PER_MARK % 2 == 1)
+        for side in (self.is_fake, ~self.is_fake):
+            rows = np.flatnonzero(side & self.distinct)
+            if not 0.25 <= first[rows].mean() <= 0.75:  # as when a side is a handful of pictures
+                first[rows] = rng.permutation(len(rows)) % 2 == 0
+        return self.distinct & first, self.distinct & ~first
 
 
 @dataclass(frozen=True)
@@ -61,23 +77,26 @@ class Family:
         return self.members if self.chances is None else self.chances
 
 
-def distinct(groups: np.ndarray) -> np.ndarray:
+def repeats(groups: np.ndarray) -> np.ndarray:
+    """Return how many earlier rows are in each row's group."""
+    order, found = np.argsort(groups, kind="stable"), np.empty_like(groups)
+    found[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return found
+
+
+def distinct(repeats: np.ndarray) -> np.ndarray:
     """Mark one image in each group of duplicates, and one more for every ten that it holds.
 
     A file saved twice is one piece of evidence. A generator that returns one image a hundred
     times really does make it too often.
     """
-    order = np.argsort(groups, kind="stable")
-    rank = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    marked = np.empty(len(groups), dtype=bool)
-    marked[order] = rank % 10 == 0
-    return marked
+    return repeats % _PER_MARK == 0
 
 
 def held_out_classes(pool: Pool) -> np.ndarray | None:
     """Return each image's chance of each class, from the other folds, if the reals have classes."""
     labelled = pool.distinct & (pool.classes >= 0)
-    if np.sum(np.bincount(pool.classes[labelled]) >= _MIN_CLASS) < 2:
+    if np.sum(np.bincount(pool.classes[labelled]) >= MIN_CLASS) < 2:
         return None
     chances = np.empty((len(pool.points), pool.classes.max() + 1), np.float32)
     for fold in range(FOLDS):
@@ -103,7 +122,9 @@ def families(
         Family(*_bures(pool), dict.fromkeys(SIDES, 0.2 * share)),
     ]
     if traits is not None:
-        extremes = tails(np.hstack([traits, -traits]), _shares(len(traits), 2 * traits.shape[1]))
+        extremes = tails(
+            np.hstack([traits, -traits]), halving_shares(len(traits), 2 * traits.shape[1])
+        )
         found.append(Family(extremes, pool.distinct, dict.fromkeys(SIDES, 0.1 * share)))
     if chances is not None:
         # A thinned class is the commonest fault and the hardest to see, so it gets the most.
@@ -112,14 +133,17 @@ def families(
     return found
 
 
-def tails(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def tails(
+    scores: np.ndarray, shares: np.ndarray, among: np.ndarray | slice = slice(None)
+) -> np.ndarray:
     """Return membership of the top `shares` (cuts, k) of each column of `scores` (n, k)."""
-    places = np.clip(np.rint(len(scores) * (1 - shares)).astype(int) - 1, 0, len(scores) - 1)
-    cuts = np.take_along_axis(np.sort(scores, axis=0), places, axis=0)
+    ranked = np.sort(scores[among], axis=0)
+    places = np.clip(np.rint(len(ranked) * (1 - shares)).astype(int) - 1, 0, len(ranked) - 1)
+    cuts = np.take_along_axis(ranked, places, axis=0)
     return np.hstack([scores > cut for cut in cuts])
 
 
-def _shares(count: int, columns: int) -> np.ndarray:
+def halving_shares(count: int, columns: int) -> np.ndarray:
     """Return shares that halve from the largest down to about a dozen images."""
     steps = int(np.clip(np.log2(MAX_SHARE * max(count, 1) / 12) + 1, 1, 7))
     return np.tile(MAX_SHARE * 0.5 ** np.arange(steps)[:, None], columns)
@@ -128,7 +152,9 @@ def _shares(count: int, columns: int) -> np.ndarray:
 def _clusters(pool: Pool, rng: np.random.Generator) -> np.ndarray:
     points = pool.points[:, :CLUSTER_WIDTH]
     distinct, leading = points[pool.distinct], points[:, :6]
-    found = [tails(np.hstack([leading, -leading]), _shares(len(distinct), 2 * leading.shape[1]))]
+    found = [
+        tails(np.hstack([leading, -leading]), halving_shares(len(distinct), 2 * leading.shape[1]))
+    ]
     for count in _CLUSTER_COUNTS:
         if 12 * count <= len(distinct):
             margins = partitions.clusters(distinct, count, rng).margins(points)
@@ -141,5 +167,5 @@ def _bures(pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     points, fitted = pool.points[:, :CLUSTER_WIDTH], pool.folds < FOLDS // 2
     real, fake = (points[fitted & pool.distinct & side] for side in (~pool.is_fake, pool.is_fake))
     rows = np.vstack([witnesses.directions(real, fake, 4), witnesses.directions(fake, real, 4)])
-    members = tails(points @ rows.T, _shares(int(np.sum(~fitted)), len(rows)))
+    members = tails(points @ rows.T, halving_shares(int(np.sum(~fitted)), len(rows)))
     return members, pool.distinct & ~fitted

@@ -25,16 +25,20 @@ _PLATEAU = 0.93
 _RELATED, _CLEAR = 0.33, 4.5  # a cosine, and the evidence that each part of a split needs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Defect:
     side: str
-    direction: np.ndarray  # unit length, in the embedding
+    direction: np.ndarray  # unit length
+    scores: np.ndarray  # of every image in the pool
+    squared: bool = False  # a score is the square of the image's place along the direction
+    gap: float
     threshold: float
     p_value: float
     significant: bool
     real_share: float
     fake_share: float
-    seed_class: int | None  # the class that proposed it
+    counts: list[int]  # of the independent reals and fakes that the shares rest on
+    seed_class: int | None = None  # the class that proposed it
 
 
 def discover(
@@ -63,7 +67,7 @@ def discover(
                 found.append(defect)
             else:
                 runners_up.setdefault(defect.side, defect)
-        remaining &= ~(pick.members | (pool.points @ defect.direction > defect.threshold))
+        remaining &= ~(pick.members | (defect.scores > defect.threshold))
         if min(np.mean(remaining[side]) for side in (pool.is_fake, ~pool.is_fake)) < 0.05:
             break  # the sides hardly overlap, so nothing is left to compare
     for side in SIDES:
@@ -131,15 +135,19 @@ def _measure(
             permutation.group_evidence(inside[pool.distinct, None], ~heavy[pool.distinct])[0] > 2
         )
     real, fake = (more, fewer) if pick.side == "under" else (fewer, more)
+    scores = pool.points @ direction
     return Defect(
-        pick.side,
-        direction,
-        threshold,
-        pick.p_value,
-        large and pick.p_value <= LEVEL,
-        real,
-        fake,
-        pick.seed_class,
+        side=pick.side,
+        direction=direction,
+        scores=scores,
+        gap=witnesses.gap(scores[heavy], scores[~heavy]),
+        threshold=threshold,
+        p_value=pick.p_value,
+        significant=large and pick.p_value <= LEVEL,
+        real_share=real,
+        fake_share=fake,
+        counts=np.bincount(pool.is_fake[pool.distinct]).tolist(),
+        seed_class=pick.seed_class,
     )
 
 
@@ -169,8 +177,7 @@ def _repeats(pool: Pool, new: Defect, earlier: Defect) -> bool:
         return False
     if new.seed_class is not None and earlier.seed_class is not None:
         return new.seed_class == earlier.seed_class
-    points = pool.points[pool.heavy(new.side)]
-    scores, old = points @ new.direction, points @ earlier.direction
+    scores, old = (defect.scores[pool.heavy(new.side)] for defect in (new, earlier))
     top = np.argsort(-scores)[:20]
     if np.mean(np.abs(old[top]) > abs(earlier.threshold)) >= 0.5:
         return True

@@ -42,7 +42,3 @@ class Embedding:
 def unit(codes: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(np.einsum("ij,ij->i", codes, codes))[:, None]
     return (codes / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)
-
-
-def second_moment(points: np.ndarray) -> np.ndarray:
-    return points.T @ points / max(1, len(points))

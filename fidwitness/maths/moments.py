@@ -1,6 +1,6 @@
 """Means, covariances and their factors, in float64."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,20 @@ class Moments:
 
 def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def sample(sets: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return up to `count` random rows of the pooled sets."""
+    starts = np.cumsum([0, *map(len, sets)])
+    rows = np.sort(rng.permutation(starts[-1])[:count])
+    parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    return np.vstack(
+        [points[part - start] for points, part, start in zip(sets, parts, starts, strict=False)]
+    )
+
+
+def second_moment(points: np.ndarray) -> np.ndarray:
+    return points.T @ points / max(1, len(points))
 
 
 def moments_of(codes: np.ndarray) -> Moments:

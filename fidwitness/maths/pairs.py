@@ -87,7 +87,7 @@ def squared_distances(first: Rows, second: Rows) -> Iterator[tuple[slice, slice,
 
 
 def matrix(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return all squared distances at once, for sets of which one is small."""
+    """Return all squared distances at once, where the caller has bounded their number."""
     centre = second.mean(axis=0, dtype=np.float64)
     found = np.empty((len(first), len(second)), np.float32)
     for rows, columns, squares in squared_distances(Rows(first, centre), Rows(second, centre)):

@@ -1,4 +1,4 @@
-"""Permutation tests on groups of images, allowing for a search over many groups."""
+"""Permutation tests: of any statistic, and of groups of images, allowing for a search."""
 
 from collections.abc import Iterator
 
@@ -22,6 +22,18 @@ def p_value(observed: np.ndarray | float, null: np.ndarray) -> np.ndarray:
     """Return the share of permutations that do as well. The observed split counts as one."""
     reached = len(null) - np.searchsorted(np.sort(null), np.asarray(observed) - 1e-6)
     return (1 + reached) / (1 + len(null))
+
+
+def assignments(sides: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the observed 0/1 `sides` and then their shuffles, fewer where each costs much."""
+    count = PERMUTATIONS if len(sides) <= 5000 else 199
+    return np.vstack([sides.astype(np.float32), *shuffles(sides, rng, count)])
+
+
+def of_first(statistics: np.ndarray) -> float:
+    """Return the p-value of a statistic that was computed for each row of `assignments`."""
+    scale = 100 * float(statistics[1:].std()) or 1.0  # float32 rounding must not break a tie
+    return float(p_value(statistics[0] / scale, statistics[1:] / scale))
 
 
 def evidence(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fidwitness.maths.bures import one_sided
-from fidwitness.maths.embedding import second_moment
+from fidwitness.maths.moments import second_moment
 
 _TOLERANCE = 1e-3  # the picture no longer changes
 

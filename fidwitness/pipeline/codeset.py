@@ -69,11 +69,15 @@ class CodeSet:
 
     def need_codes(self, purpose: str) -> np.ndarray:
         if self.codes is None:
-            raise InputError(
-                f"{self.source}: this file holds only moments, and {purpose} needs each image's "
-                "code. Use the images, or a file from `fidwitness stats` without --moments-only."
-            )
+            raise only_moments(self.source, purpose)
         return self.codes
+
+
+def only_moments(source: str, purpose: str) -> InputError:
+    return InputError(
+        f"{source}: this file holds only moments, and {purpose} needs each image's code. "
+        "Use the images, or a file from `fidwitness stats` without --moments-only."
+    )
 
 
 def fingerprint(*parts: bytes | np.ndarray) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fidwitness.errors import InputError, reading
+from fidwitness.pipeline.codeset import only_moments
 from fidwitness.sources import arrays, stacks
 from fidwitness.sources.archive import Tar, Zip
 from fidwitness.sources.folder import Folder
@@ -29,6 +30,14 @@ class Opened:
     labels: list[Any] | None = None  # of the codes
     header: reference.Header | None = None
     moments_width: int | None = None  # of a peer's mu and sigma
+
+    def count_for(self, purpose: str) -> int:
+        """Return how many images there are, or refuse a file that has nothing per image."""
+        if self.codes:
+            return self.codes.shape[0]
+        if listed := self.images or (self.header and "codes" in self.header.arrays and self.header):
+            return len(listed.names)
+        raise only_moments(self.name, purpose)
 
 
 def as_path(given: Any) -> Path | None:

@@ -1,5 +1,6 @@
 """A code set becomes a reference file."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,16 @@ from fidwitness.sources import arrays, stacks
 from fidwitness.store import files, reference
 
 
-def claim(path: Path, suffix: str, source: Path | None) -> None:
+def claim(
+    path: Path, suffix: str, source: Path | None, replaceable: Callable[[Path], bool] | None = None
+) -> None:
     """Refuse, before the slow work, an output path that is unusable or holds other data."""
     if path.suffix.lower() != suffix or path.is_dir():
         raise InputError(f"{path}: this must name a file that ends in {suffix}.")
     if path.exists():
         if source and path.samefile(source):
             raise InputError(f"{path}: this is the source itself. Choose another name.")
-        if not _replaceable(path):
+        if not (replaceable or _replaceable)(path):
             raise InputError(
                 f"{path}: this file holds other data, which would be lost. "
                 "Choose another name, or delete it first."

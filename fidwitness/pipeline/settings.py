@@ -9,6 +9,7 @@ from typing import Any, get_args, get_type_hints
 
 import msgspec
 
+from fidwitness import methods
 from fidwitness.errors import InputError
 from fidwitness.protocol import EncoderName, PixelRange, Precision, Resize
 
@@ -65,10 +66,12 @@ class Settings:
             "pixel_range": PixelRange,
         }
         for name, kind in choices.items():
-            if (value := getattr(self, name)) not in (None, *get_args(kind)):
-                raise InputError(
-                    f"{option(name)} {value}: choose from {', '.join(get_args(kind))}."
-                )
+            if (value := getattr(self, name)) is not None:
+                methods.check(option(name), value, get_args(kind))
+        if not re.fullmatch(r"auto|(cpu|cuda|mps)(:\d+)?", self.device):
+            raise InputError(
+                f"--device {self.device}: no such device. Use --device cpu, cuda, cuda:N or mps."
+            )
         ranges = {
             "crop": (1, 8192),
             "batch_size": (1, 2**16),

@@ -1,8 +1,10 @@
 """The files of a training run's report."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,8 +58,17 @@ def write(out: Path, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Bat
         ),
     )
     for stale in set(out.glob("checkpoints/*")) - {out / place for place in places.values()}:
-        folder.remove(stale)
+        if _is_a_checkpoints(stale):
+            folder.remove(stale)
     return result
+
+
+def _is_a_checkpoints(place: Path) -> bool:
+    """Whether a batch wrote the report in `place`. A user's own may lie beside it."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        source = json.loads((place / "result.json").read_bytes())["fake"]["source"]
+        return Path(_checkpoint_folder(source)).name == place.name
+    return False
 
 
 def _checkpoint_folder(source: str) -> str:

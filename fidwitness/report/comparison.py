@@ -41,12 +41,16 @@ def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) ->
     if not witness.significant:
         title += f" - {words.standing(witness)}"
     tested = (
-        "" if witness.p_value is None else f"{words.size(witness)} ({words.evidence(witness)}). "
+        ""
+        if witness.p_value is None
+        else f"{words.size(witness)} ({words.p_phrase(witness.p_value)}). "
     )
     rows = sorted(galleries.witness_rows(witness).items(), key=lambda row: row[0] != witness.heavy)
+    if witness.frechet_share is not None:
+        tested += f"This direction holds {words.percent(witness.frechet_share)} of the distance."
     return sheets.draw(
         title,
-        f"{tested}This direction holds {words.percent(witness.frechet_share)} of the distance.",
+        tested,
         {
             words.row_heading(witness, side): galleries.tiles(row, result, gallery)
             for side, row in rows

@@ -61,7 +61,7 @@ def holds(folder: Path, name: str, text: str) -> bool:
         return whole and (folder / name).read_bytes() == text.encode()
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 6) -> str:
     """Return CSV in which no text can be taken for a formula."""
 
     def cell(value: object) -> object:
@@ -71,7 +71,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
                 if value.lstrip()[:1] in ("=", "+", "-", "@")
                 else visible(value)
             )
-        return f"{value:.6g}" if isinstance(value, float) else value
+        return f"{value:.{digits}g}" if isinstance(value, float) else value
 
     writer = csv.writer(buffer := io.StringIO(), lineterminator="\n")
     writer.writerows(map(cell, row) for row in (header, *rows))

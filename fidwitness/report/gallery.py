@@ -65,13 +65,22 @@ def collect(
     wanted += [image for check in result.checks for pair in check.shown for image in pair]
     heat: dict[tuple[int, Shown], np.ndarray] = {}
     for side, images in sides.items():
-        if loader and (pairs := [(i, image) for i, image in on_sheets if image.side == side]):
-            directions = np.array([result.witnesses[i].direction for i, _ in pairs])
+        pairs = [(i, image) for i, image in on_sheets if image.side == side]
+        if loader and pairs and result.kernel == "linear":
+            directions = np.array(
+                [_towards(result.witnesses[i], images, image.row) for i, image in pairs]
+            )
             maps = explaining.heat_maps(
                 loader, images, [image.row for _, image in pairs], directions
             )
             heat |= {} if maps is None else dict(zip(pairs, maps, strict=True))
     return Gallery(thumbnails(wanted, sides), heat)
+
+
+def _towards(witness: Witness, images: CodeSet, row: int) -> np.ndarray:
+    """Return the direction along which an image scores: a square can come from either end."""
+    behind = witness.squared and images.need_codes("a heat map")[row] @ witness.direction < 0
+    return -witness.direction if behind else witness.direction
 
 
 def thumbnails(wanted: Iterable[Shown], sides: Mapping[str, CodeSet]) -> dict[Shown, Image.Image]:
@@ -104,6 +113,12 @@ def tiles(
             )
         )
     return row
+
+
+def plain_tiles(images: CodeSet, notes: Mapping[int, str]) -> list[Tile]:
+    """Return the rows of `images` that have a note, in that order."""
+    found = dict(images.pictures.thumbnails(notes, SIDE)) if images.pictures else {}
+    return [Tile(images.names[row], note, found.get(row)) for row, note in notes.items()]
 
 
 def _realism(images: PerImage, row: int) -> str:

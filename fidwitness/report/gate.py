@@ -103,7 +103,7 @@ def markdown(result: Gate) -> str:
         "",
         *(
             f"- {words.SIDE_TITLES[w.side]}: {_text(w.description)}. {words.size(w)} "
-            f"({words.evidence(w)})."
+            f"({words.p_phrase(w.p_value)})."
             for w in result.findings
         ),
         *(f"- Check: {_text(check.message)}" for check in result.checks),

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from fidwitness import methods
 from fidwitness.analysis.batch import Batch
-from fidwitness.analysis.results import Comparison, Record, Witness
+from fidwitness.analysis.results import Check, Comparison, Record, Witness
 from fidwitness.maths.discovery import is_large
 from fidwitness.maths.scan import LEVEL
 
@@ -39,8 +40,8 @@ def p_value(value: float | None) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
 
 
-def evidence(witness: Witness) -> str:
-    text = p_value(witness.p_value)
+def p_phrase(p: float | None) -> str:
+    text = p_value(p)
     return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
@@ -58,6 +59,21 @@ def floor(result: Comparison | Batch) -> str:
     if result.noise_floor is None:
         return ""
     return f"two real samples of these sizes would score about {number(result.noise_floor)}"
+
+
+def other_witness(result: Comparison) -> str:
+    """Return the name and distance of the witness, unless it is the default."""
+    if (result.witness, result.kernel) == methods.DEFAULT:
+        return ""
+    kernel = (
+        ""
+        if result.bandwidth is None
+        else f", Gaussian kernel of bandwidth {number(result.bandwidth)}"
+    )
+    value = f"{result.witness_distance:.4g}"
+    if result.witness_bounds:
+        value = "between {:.4g} and {:.4g}".format(*result.witness_bounds)
+    return f"{methods.WITNESSES[result.witness]} (witness {result.witness}{kernel}): {value}"
 
 
 def verdict(result: Comparison) -> str:
@@ -209,6 +225,18 @@ def row_heading(witness: Witness, side: str) -> str:
 
 def mode_name(label: str | None, number: int) -> str:
     return label or f"Mode {number}"
+
+
+def batch_checks(result: Batch) -> list[Check]:
+    """Return the checks that all checkpoints share, and where to read about the others."""
+    found = list(result.common_checks)
+    for kind, names in result.other_checks.items():
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        where = f"{', '.join(names[:3])}{more}"
+        found.append(
+            Check(kind, f"The {kind} check applies to {where}; each one's report says more.")
+        )
+    return found
 
 
 def story(result: Batch) -> list[str]:

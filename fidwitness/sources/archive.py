@@ -1,13 +1,13 @@
 """Zip and tar files of images, read in place."""
 
+import os
 import posixpath
+import re
 import tarfile
 import zipfile
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from fidwitness.errors import InputError, reading
 from fidwitness.sources import listing
@@ -59,12 +59,10 @@ class _Archive(Source):
         with reading(self.name, "the archive", _REMEDY):
             yield from self._read({self.paths[row]: row for row in rows})
 
-    def stamps(self) -> np.ndarray:
-        return np.tile(np.array(self.stamp, dtype=np.int64), (len(self.names), 1))
-
 
 class Zip(_Archive):
     def _list(self) -> list[str]:
+        check_count(self.name, self._declared_count())
         self.archive = zipfile.ZipFile(self.path)
         self.members = {
             self._admit(member.filename, member.file_size, count): member
@@ -72,6 +70,13 @@ class Zip(_Archive):
             if not member.is_dir()
         }
         return list(self.members)
+
+    def _declared_count(self) -> int:
+        """Return the count in a zip64's closing record. zipfile would first list every member."""
+        with open(self.path, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 2**17))
+            record = re.search(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07", file.read(), re.S)
+        return int.from_bytes(record[1], "little") if record else 0
 
     def _read(self, wanted: dict[str, int]) -> Iterator[tuple[int, bytes]]:
         for name, row in wanted.items():

@@ -69,11 +69,6 @@ class ImageStack(Source):
             image = np.moveaxis(image, 0, 2) if self.channels_first else np.atleast_3d(image)
             yield row, ranges.to_uint8(self.locate(row), image, self.pixel_range)
 
-    def stamps(self) -> np.ndarray | None:
-        if self.stamp is None:
-            return None
-        return np.tile(np.array(self.stamp, dtype=np.int64), (len(self.names), 1))
-
 
 def holds_codes(stack: stacks.Stack) -> bool:
     return len(stack.shape) == 2 and stack.dtype.kind == "f"

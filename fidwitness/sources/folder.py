@@ -20,7 +20,6 @@ class Folder(Source):
             files = _walk(root, others)
         self.paths, refused = listing.pick_images(files)
         self.refused = {text(name): why for name, why in refused.items()}
-        check_count(self.name, len(self.paths))
         self.names = [text(path) for path in self.paths]
         self.labels = listing.folder_labels(self.names)
         if (table := root / listing.LABEL_FILE).is_file():
@@ -46,7 +45,7 @@ def _walk(root: Path, others: Sequence[Path]) -> list[str]:
     above = root.resolve().parents
     seen = {str(path) for path in (*above, *(other.resolve() for other in others))}
     seen.discard(str(root.resolve()))
-    files, waiting = [], deque([""])
+    files, waiting, images = list[str](), deque([""]), 0
     while waiting:
         prefix = waiting.popleft()
         if (place := os.path.realpath(root / prefix)) in seen:
@@ -60,4 +59,6 @@ def _walk(root: Path, others: Sequence[Path]) -> list[str]:
                     (waiting.append if linked else waiting.appendleft)(f"{prefix}{entry.name}/")
             elif linked or entry.is_file():  # a broken link is kept, to be reported
                 files.append(prefix + entry.name)
+                images += listing.is_image(entry.name)
+        check_count(text(str(root)), images)
     return files

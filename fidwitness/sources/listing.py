@@ -27,6 +27,10 @@ def is_hidden(part: str) -> bool:
     return part.startswith(".") or part in ("__MACOSX", "@eaDir")
 
 
+def is_image(file: str) -> bool:
+    return not is_hidden(file) and bool(_READABLE.search(file))
+
+
 def pick_images(paths: Iterable[str]) -> tuple[list[str], dict[str, str]]:
     """Return the images among relative `paths`, sorted, and the pictures that cannot be read."""
     split = [path.rpartition("/") for path in sorted(paths)]
@@ -36,7 +40,7 @@ def pick_images(paths: Iterable[str]) -> tuple[list[str], dict[str, str]]:
     for folder, slash, file in split:
         if is_hidden(file) or passed_over(folder):
             continue
-        if _READABLE.search(file):
+        if is_image(file):
             images.append(folder + slash + file)
         elif match := _UNREADABLE.search(file):
             refused[folder + slash + file] = f"{match[0]} files cannot be read; convert it to PNG"
@@ -48,8 +52,11 @@ def folder_labels(names: list[str]) -> list[str | None]:
     folders = [name.rpartition("/")[0] for name in names]
     parts = {folder: folder.split("/") for folder in folders}
     shared = len(os.path.commonprefix(list(parts.values())))
+    shards = {part for path in parts.values() for part in path if _SHARD.fullmatch(part)}
+    if any(part.isdigit() and len(part) == 4 for part in shards):  # 0000 makes 1000 one too
+        shards |= {f"{number}" for number in range(1000, 10_000)}
     labels = {
-        folder: "/".join(part for part in path[shared:] if not _SHARD.fullmatch(part)) or None
+        folder: "/".join(part for part in path[shared:] if part not in shards) or None
         for folder, path in parts.items()
     }
     return [labels[folder] for folder in folders]

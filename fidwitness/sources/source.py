@@ -31,14 +31,17 @@ class Source(ABC):
     labels: list[str | None]
     # Pictures in a format that cannot be read, by name, with the cause.
     refused: dict[str, str]
+    stamp: tuple[int, int, int, int] | None = None  # of the one file that holds them all
 
     @abstractmethod
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         """Yield each of the ascending `rows` with its item, in the order that reads fastest."""
 
-    @abstractmethod
     def stamps(self) -> np.ndarray | None:
         """Return each image's file `stamp`, shape (n, 4), or None when there is no file."""
+        if self.stamp is None:
+            return None
+        return np.tile(np.array(self.stamp, dtype=np.int64), (len(self.names), 1))
 
     @property
     def identity(self) -> str:

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -60,10 +61,16 @@ def in_file(path: Path, member: str | None = None) -> Stack:
                 f"{path}: this array holds pickled Python objects, which are never loaded. "
                 "Save numbers of one shape, or save the images as files."
             )
-        if column_major:  # its rows are scattered over the whole file
-            file.seek(0)
+        if not column_major:
+            return _streamed(opened, file.tell(), shape, dtype)
+
+    @cache
+    def loaded() -> Stack:
+        """Its rows are scattered over the whole file, so it is read whole, once one is wanted."""
+        with opened() as file:
             return in_memory(np.lib.format.read_array(file, allow_pickle=False))
-        return _streamed(opened, file.tell(), shape, dtype)
+
+    return Stack(shape, dtype, lambda rows: loaded().rows(rows))
 
 
 def in_memory(value: Any) -> Stack:

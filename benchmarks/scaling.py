@@ -1,0 +1,40 @@
+"""Time listing, hashing and caching, with made-up codes in place of the network's.
+
+Usage: python -m benchmarks.scaling FOLDER CACHE
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from fidwitness.maths.moments import blocks
+from fidwitness.pipeline.hashing import hash_images
+from fidwitness.pipeline.observer import Observer
+from fidwitness.protocol import Protocol
+from fidwitness.sources.facts import FACTS
+from fidwitness.sources.folder import Folder
+from fidwitness.store.cache import Cache
+from fidwitness.store.codes import CodeStore
+
+if __name__ == "__main__":
+    cache, times = Cache(Path(sys.argv[2])), {"": time.perf_counter()}
+    source = Folder(Path(sys.argv[1]))
+    times["listing"] = time.perf_counter()
+    digests, _ = hash_images(source, cache, Observer())
+    times["hashing"] = time.perf_counter()
+    count, store = len(digests), CodeStore(cache, Protocol("inception-fid"))
+    codes, facts = np.ones((count, 2048), np.float32), np.zeros(count, FACTS)
+    for rows in blocks(count, 4):
+        store.add(digests[rows], codes[rows], facts[rows])
+    store.close_shard()
+    times["storing"] = time.perf_counter()
+    assert store.fetch(digests, codes, facts).all()
+    times["fetching"] = time.perf_counter()
+    spent = zip(list(times)[1:], np.diff(list(times.values())), strict=True)
+    entries = cache.entries()
+    print(
+        f"{count:,} images: {', '.join(f'{name} {seconds:.3f} s' for name, seconds in spent)}; "
+        f"{sum(entry.size for entry in entries) / count:,.0f} bytes each in {len(entries)} files"
+    )

@@ -1,0 +1,1 @@
+"""Tests that train a network. torch is imported only when one is asked for."""

@@ -1,0 +1,61 @@
+"""The Gaussian kernel, and a feature map under which a linear method becomes its kernel form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.maths import pairs
+from fidwitness.maths.moments import blocks, sample
+
+LANDMARKS = 500  # as in the paper
+_SAMPLE = 1000  # rows that settle a quantile of the distances
+
+
+def decay(exponents: np.ndarray) -> np.ndarray:
+    """Return exp(-x), stopping short of subnormal numbers, which slow a product a hundredfold."""
+    return np.exp(-exponents.clip(0, 40))
+
+
+def gaussian(squares: np.ndarray, bandwidth: float) -> np.ndarray:
+    return decay(squares * (0.5 / bandwidth**2))
+
+
+def typical_distance(
+    sets: Sequence[np.ndarray], rng: np.random.Generator, quantile: float = 0.5
+) -> float:
+    """Return a quantile of the distances between unequal rows of the pooled sets."""
+    rows = sample(sets, _SAMPLE, rng)
+    squares = pairs.matrix(rows, rows)
+    squares = squares[squares > 1e-6 * squares.max()]
+    return float(np.sqrt(np.quantile(squares, quantile))) if len(squares) else 1.0
+
+
+@dataclass(frozen=True)
+class Features:
+    """φ(x) = k(x, Z) K(Z, Z)^(-1/2), for landmarks Z.
+
+    A unit direction here is a function Σ αᵢ k(·, zᵢ) with αᵀKα = 1, as in the paper's Algorithm 1.
+    """
+
+    landmarks: np.ndarray
+    bandwidth: float
+    whitener: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, sets: Sequence[np.ndarray], rng: np.random.Generator, bandwidth: float | None = None
+    ) -> "Features":
+        """Fit to the pooled sets, by default with their median distance as the bandwidth."""
+        bandwidth = bandwidth or typical_distance(sets, rng)
+        landmarks = sample(sets, LANDMARKS, rng)
+        gram = gaussian(pairs.matrix(landmarks, landmarks).astype(np.float64), bandwidth)
+        values, vectors = np.linalg.eigh(gram)
+        kept = values > 1e-7 * values[-1]  # the distances are float32
+        return cls(landmarks, bandwidth, vectors[:, kept] / np.sqrt(values[kept]))
+
+    def __call__(self, codes: np.ndarray) -> np.ndarray:
+        parts = (pairs.matrix(codes[rows], self.landmarks) for rows in blocks(len(codes)))
+        return np.vstack(
+            [gaussian(part.astype(np.float64), self.bandwidth) @ self.whitener for part in parts]
+        )

@@ -1,0 +1,69 @@
+"""A p-value and a size for any witness: fit it again on half the images, and test on the rest."""
+
+import numpy as np
+
+from fidwitness.maths import slices
+from fidwitness.maths.candidates import SIDES, Family, Pool, halving_shares, tails
+from fidwitness.maths.discovery import Defect, is_large
+from fidwitness.maths.scan import LEVEL, Scan
+from fidwitness.maths.slices import Slices
+
+
+def defects(
+    name: str, whole: Slices, sets: list[np.ndarray], pool: Pool, rng: np.random.Generator
+) -> list[Defect]:
+    """Return each side of the witness `whole` with its evidence.
+
+    `sets` are the real and fake points that it was fitted to, and `pool` says how to split them.
+    """
+    (fitted, held), owners = pool.halves(rng), (~pool.is_fake, pool.is_fake)
+    parts = [points[fitted[rows]] for points, rows in zip(sets, owners, strict=True)]
+    if min(map(len, parts)) >= 2:
+        half = slices.fit(name, *parts)
+    else:
+        half, held = whole, np.zeros_like(held)
+
+    def scores(witness: Slices, side: str) -> np.ndarray:
+        return np.concatenate([witness.scores(side, points) for points in sets])
+
+    # The fitted rows are flattered, so only the others set the cuts.
+    shares, among = halving_shares(int(held.sum()), 1), held if held.any() else slice(None)
+    groups = {side: tails(scores(half, side)[:, None], shares, among) for side in SIDES}
+    scans = {
+        side: Scan(pool, [Family(groups[side], held, {side: 0.5})], 1.0, rng) for side in SIDES
+    }
+    remaining = np.ones(len(held), dtype=bool)
+    picks = {side: scans[side].best(remaining, [side]) for side in SIDES}
+    counts, found = [max(1, int(np.sum(held & rows))) for rows in owners], []
+    for side in sorted(SIDES, key=lambda side: -getattr(picks[side], "strength", 0)):
+        # Once the stronger side's images are set aside, its mere mirror shows nothing.
+        pick, heavy = scans[side].best(remaining, [side]), pool.heavy(side)
+        members, p = (pick.members, pick.p_value) if pick else (groups[side][:, -1], 1.0)
+        real, fake = (
+            np.sum(members & held & rows) / n for rows, n in zip(owners, counts, strict=True)
+        )
+        shown = whole
+        if p <= LEVEL:
+            remaining = remaining & ~members
+            # With two defects the two fits can differ, and the pictures must be of what was tested.
+            if members[heavy][np.argsort(-scores(whole, side)[heavy])[:10]].mean() < 0.5:
+                shown = half
+        own = scores(shown, side)
+        found.append(
+            Defect(
+                side=side,
+                direction=shown.directions[side],
+                scores=own,
+                squared=shown.squared,
+                gap=whole.values[side],
+                threshold=float(np.quantile(own, 1 - members[among].mean())),
+                p_value=p,
+                significant=bool(
+                    p <= LEVEL and is_large(*((real, fake) if side == "under" else (fake, real)))
+                ),
+                real_share=float(real),
+                fake_share=float(fake),
+                counts=counts,
+            )
+        )
+    return found

@@ -1,0 +1,38 @@
+"""MMD-FUSE (Biggs, Schrab and Gretton 2023): a soft maximum over twenty kernels, with no split.
+
+Its Laplace kernels use the Euclidean distance here, which one matrix product gives.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import logsumexp
+
+from fidwitness.maths import kernels, permutation
+from fidwitness.maths.candidates import Pool
+from fidwitness.maths.two_sample import Outcome, discrepancy
+
+
+def run(pool: Pool, rng: np.random.Generator) -> Outcome:
+    points, is_fake = pool.points[pool.distinct], pool.is_fake[pool.distinct]
+    near, far = (kernels.typical_distance([points], rng, quantile) for quantile in (0.05, 0.95))
+    bandwidths = np.linspace(near / 2, 2 * far, 10).tolist()
+    found = discrepancy.estimate(
+        points,
+        permutation.assignments(is_fake, rng),
+        [partial(k, bandwidth=b) for k in (kernels.gaussian, _laplace) for b in bandwidths],
+    )
+    fewer = min(np.sum(is_fake), np.sum(~is_fake))
+    evidence = found.squares * (fewer * (fewer - 1.0)) / found.norms[:, None]
+    fused, best = logsumexp(evidence, axis=0, b=1 / len(evidence)), evidence[:, 0].argmax()
+    return Outcome(
+        fused[0],
+        permutation.of_first(fused),
+        pool.distinct,
+        found.witness[best],
+        {"bandwidth": bandwidths[best % len(bandwidths)]},
+    )
+
+
+def _laplace(squares: np.ndarray, bandwidth: float) -> np.ndarray:
+    return kernels.decay(np.sqrt(squares.clip(min=0) * (2 / bandwidth**2)))

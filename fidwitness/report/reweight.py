@@ -1,0 +1,76 @@
+"""The weights as CSV, with a sheet and the selection in a folder beside it.
+
+A sheet on its own would be read as one more image, were the CSV written inside a source.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from fidwitness.analysis.reweight import Reweighting
+from fidwitness.errors import writing
+from fidwitness.pipeline import saving
+from fidwitness.pipeline.codeset import CodeSet
+from fidwitness.report import folder, gallery, sheets, words
+from fidwitness.store import files
+
+_COLUMNS = ("image", "weight")
+_SHEET, _SELECTION, _RESULT = "sheets/weights.png", "selected.txt", "result.json"
+
+
+def claim(out: Path) -> None:
+    """Fail before the slow work if `out` cannot be written, or holds anything but weights."""
+    saving.claim(out, ".csv", None, _holds_weights)
+    folder.claim(_beside(out), (_SHEET, _SELECTION, _RESULT))
+
+
+def _holds_weights(path: Path) -> bool:
+    with writing(path), open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.readline(100).strip() in ("", ",".join(_COLUMNS))
+
+
+def summary(result: Reweighting) -> list[str]:
+    target = "the reals" if result.label is None else f"the reals labelled {result.label}"
+    kernel = "" if result.bandwidth is None else ", Gaussian kernel"
+    return [
+        f"Max-sliced Bures distance to {target}{kernel}: {result.distance_before:.3g} before, "
+        f"{result.distance_after:.3g} after",
+        f"Effective sample size: {result.effective_sample_size:,.0f} of "
+        f"{result.fake.count:,} fakes",
+    ]
+
+
+def write(out: Path, result: Reweighting, fake: CodeSet) -> Reweighting:
+    beside = _beside(out)
+    result = replace(
+        result,
+        out=str(out),
+        sheet=str(beside / _SHEET),
+        selection=str(beside / _SELECTION) if result.selected else None,
+    )
+    row_of = {name: row for row, name in enumerate(result.names)}
+    times = result.weights * len(result.weights)
+    rows = {
+        heading: gallery.plain_tiles(
+            fake, {row_of[name]: f"{times[row_of[name]]:.2f} x equal" for name in names}
+        )
+        for heading, names in (
+            ("Heaviest: the reals have more like these", result.heaviest),
+            ("Lightest: the reals have fewer like these", result.lightest),
+        )
+    }
+    contents: dict[str, str | bytes] = {
+        _SHEET: sheets.draw("Weights on the fakes", ". ".join(summary(result)) + ".", rows)
+    }
+    if result.selected:
+        contents[_SELECTION] = "".join(f"{words.visible(name)}\n" for name in result.selected)
+    table = folder.table(
+        _COLUMNS, zip(result.names, result.weights.tolist(), strict=True), digits=9
+    )
+    with writing(out), files.replacing(out) as file:
+        file.write(table.encode())
+    folder.write(beside, contents | {_RESULT: result.to_json() + "\n"})
+    return result
+
+
+def _beside(out: Path) -> Path:
+    return out.with_name(f"{out.stem}-report")
