@@ -69,6 +69,7 @@ def _correlated(noise, correlation):
 CASES = {
     "null": partial(images, count=100),
     "blob": blob,
+    "blob-360": partial(blob, count=360),
     "mixture": mixture,
     "thinned": partial(images, count=1000, kept=0.45),
     "blurred": partial(images, count=1000, variant="blurred", share=0.065),

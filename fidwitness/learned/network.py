@@ -47,6 +47,9 @@ class Network:
             (parameter(rng.normal(size=(b, a)) * (2 / a) ** 0.5), parameter(rng.normal(size=b)))
             for a, b in pairwise([inputs, HIDDEN, HIDDEN, HIDDEN, outputs])
         ]
+        with torch.no_grad():  # in two or three dimensions, gentler features take too long to bend
+            for tensor in self.layers[0]:
+                tensor *= max(1, 6 / inputs)
         self.parameters = [tensor for layer in self.layers for tensor in layer]
 
     def __call__(self, x: Tensor) -> Tensor:
