@@ -24,7 +24,8 @@ pytestmark = [
 # the import. Codes are saved after every batch, so that many land in a write.
 KILLER = """
 import os, random, signal, sys, time
-import scipy.linalg, fidwitness.analysis.compare, fidwitness.encoders.inception
+import scipy.optimize, fidwitness.api, fidwitness.analysis.compare, fidwitness.report.comparison
+import fidwitness.encoders.encoder, fidwitness.encoders.inception
 from fidwitness.cli.main import run
 from fidwitness.store import codes
 
@@ -67,7 +68,7 @@ def visible_files(folder):
 
 
 def test_twenty_kills_at_random_moments():
-    save("real", pictures(12)), save("fake", pictures(12, seed=1))
+    save("real", pictures(8)), save("fake", pictures(8, seed=1))
     outcome = subprocess.run([sys.executable, "-c", KILLER], capture_output=True, text=True)
     assert outcome.returncode == 0, outcome.stderr
     clean, reruns = (

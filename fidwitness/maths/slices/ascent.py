@@ -1,18 +1,17 @@
 """Gradient ascent over unit directions, for the distances that have no exact solver."""
 
-from collections.abc import Callable, Iterable
-from operator import itemgetter
+from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
 
-from fidwitness.maths.slices import Sample, Slices
+from fidwitness.maths.slices import Sample, Slices, bures_raw
 
 # A squared distance along a unit direction and its gradient. It must scale with |w|².
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 _EVALUATIONS = 80
-_UPPER_HALF = np.linspace(0.5, 0.995, 100)
+_LEVELS = np.linspace(0.005, 0.995, 200)
 
 
 def climb(objective: Objective, start: np.ndarray) -> tuple[float, np.ndarray]:
@@ -33,20 +32,13 @@ def climb(objective: Objective, start: np.ndarray) -> tuple[float, np.ndarray]:
     return float(np.sqrt(best[0])), best[1]
 
 
-def from_each(
-    objective: Objective, starts: Iterable[np.ndarray], real: Sample, fake: Sample
-) -> Slices:
-    """Climb from each start. Such a distance has no side, so the tails decide which is which.
-
-    Each side takes the end, of any slice found, at which its own upper half leads furthest.
-    """
-    climbed, ends = [climb(objective, start) for start in starts], []
-    for value, direction in climbed:
-        for w in (direction, -direction):
-            lead = np.subtract(*(np.quantile(side.along(w), _UPPER_HALF) for side in (real, fake)))
-            ends.append((np.sum(lead.clip(min=0) ** 2), np.sum(lead.clip(max=0) ** 2), value, w))
-    under, over = (max(ends, key=itemgetter(place)) for place in (0, 1))
-    distance = max(value for value, _ in climbed)
-    return Slices(
-        distance, {"under": under[3], "over": over[3]}, {"under": under[2], "over": over[2]}
-    )
+def from_bures(objective: Objective, real: Sample, fake: Sample) -> Slices:
+    """Climb from each side's Bures slice, and face the end at which that side's tail leads."""
+    directions, values = {}, {}
+    for side, start in bures_raw.fit(real, fake).directions.items():
+        values[side], w = climb(objective, start)
+        lead = np.subtract(*(np.quantile(own.along(w), _LEVELS) for own in (real, fake)))
+        lead *= 1 if side == "under" else -1
+        above, below = lead[_LEVELS > 0.5].clip(min=0), lead[_LEVELS < 0.5].clip(max=0)
+        directions[side] = w if above @ above >= below @ below else -w
+    return Slices(max(values.values()), directions, values)

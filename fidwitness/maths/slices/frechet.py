@@ -9,20 +9,19 @@ from dataclasses import replace
 import numpy as np
 
 from fidwitness.maths.bures import both_sides
-from fidwitness.maths.slices import Sample, Slices, ascent, bures_raw
+from fidwitness.maths.slices import Sample, Slices, ascent
 
 
 def fit(real: Sample, fake: Sample) -> Slices:
     shift = real.mean - fake.mean
     spreads = both_sides(real.covariance, fake.covariance)
-    starts = [
-        *bures_raw.fit(real, fake).directions.values(),
-        max(spreads, key=lambda spread: spread.gap).direction,
-        *([shift] if shift.any() else []),
-    ]
-    found = ascent.from_each(objective(real, fake), starts, real, fake)
-    upper = np.hypot(np.linalg.norm(shift), max(spread.bound for spread in spreads))
-    return replace(found, upper_bound=max(float(upper), found.distance))
+    widest, along = max(spreads, key=lambda spread: spread.gap), objective(real, fake)
+    found = ascent.from_bures(along, real, fake)
+    # The best direction for either part alone can lead higher than the Bures slices do.
+    others = [ascent.climb(along, start)[0] for start in (widest.direction, shift) if start.any()]
+    lower = max(found.distance, *others)
+    upper = float(np.hypot(np.linalg.norm(shift), max(spread.bound for spread in spreads)))
+    return replace(found, distance=lower, upper_bound=max(lower, upper))
 
 
 def objective(real: Sample, fake: Sample) -> ascent.Objective:

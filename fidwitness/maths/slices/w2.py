@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from fidwitness.maths.slices import Sample, Slices, ascent, bures_raw
+from fidwitness.maths.slices import Sample, Slices, ascent
 
 
 def fit(real: Sample, fake: Sample) -> Slices:
-    starts = bures_raw.fit(real, fake).directions.values()
-    return ascent.from_each(objective(real, fake), starts, real, fake)
+    return ascent.from_bures(objective(real, fake), real, fake)
 
 
 def objective(real: Sample, fake: Sample) -> ascent.Objective:
