@@ -4,7 +4,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import ortho_group
 
 from fidwitness.maths import bures, witnesses
-from fidwitness.maths.embedding import second_moment
+from fidwitness.maths.moments import second_moment
 
 
 def attained(a, b, w):
