@@ -3,10 +3,11 @@
 import glob
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, pictures, save
+from tests.support import ROOT, SAMPLES, pictures, save
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -21,6 +22,7 @@ def blocks(page, language):
 def test_examples_run(cli, shallow, page):
     for seed, folder in enumerate(["real", "fake", "old", "runs/step-900", "runs/step-1000"]):
         save(folder, pictures(40, seed=seed))
+    Path("sample_data").symlink_to(SAMPLES)
     for line in "".join(blocks(page, "sh")).splitlines():
         name, *words = shlex.split(line, comments=True)
         outcome = cli(

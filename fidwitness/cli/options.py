@@ -8,8 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-from fidwitness.protocol import EncoderName, PixelRange, Precision, Resize
-
 _SOURCE = "a folder, zip, tar, .npy or .npz of images, a .npy of codes, or a reference file"
 Real = Annotated[
     str, typer.Argument(metavar="REAL", help=f"The real images: {_SOURCE}.", show_default=False)
@@ -47,25 +45,23 @@ def _option(kind: Any, text: str, *names: str, metavar: str | None = None) -> An
 # None means "not given": `Settings` then reads FIDWITNESS_<NAME>, and has the defaults.
 _SHARED = {
     "encoder": _option(
-        EncoderName,
+        str,
         "inception-fid (default, the only one that gives FID), inception-imagenet, dinov2-large "
         "or dinov2-small.",
         metavar="NAME",
     ),
     "weights": _option(Path, "The encoder's weights, in place of a download.", metavar="FILE"),
     "resize": _option(
-        Resize,
+        str,
         "Whose resizing to match: pytorch-fid (default), tensorflow or clean.",
         metavar="NAME",
     ),
     "crop": _option(int, "First crop each image square and scale it to N pixels.", metavar="N"),
-    "precision": _option(
-        Precision, "exact (default), or fast for 16-bit arithmetic.", metavar="NAME"
-    ),
+    "precision": _option(str, "exact (default), or fast for 16-bit arithmetic.", metavar="NAME"),
     "dims": _option(
         int, "Inception layer by its width: 64, 192, 768 or 2048 (default).", metavar="N"
     ),
-    "pixel_range": _option(PixelRange, "Of float arrays: 0..1, -1..1 or 0..255.", metavar="RANGE"),
+    "pixel_range": _option(str, "Of float arrays: 0..1, -1..1 or 0..255.", metavar="RANGE"),
     "skip_unreadable": _option(
         bool, "Leave out images that cannot be read, and list them.", "--skip-unreadable"
     ),
