@@ -13,6 +13,7 @@ import pytest
 import torch
 
 from fidwitness import protocol
+from fidwitness.encoders import legacy
 from fidwitness.encoders.weights import FID_FILE
 from tests.support import codes_of, pictures, program, save
 
@@ -148,6 +149,18 @@ def test_both_of_torchs_file_formats_load(cli, sides, stand_in):
 class Payload:
     def __reduce__(self):
         return Path.touch, (Path("ran").absolute(),)
+
+
+def test_the_old_format_repacks_for_a_torch_that_refuses_it():
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4).half())
+    state = model.state_dict()
+    state["view"], state["long"] = state["0.weight"][1:, 2], torch.arange(300)
+    torch.save(state, "old.pth", _use_new_zipfile_serialization=False)
+    loaded = torch.load(legacy.as_zip(Path("old.pth")), weights_only=True)
+    torch.testing.assert_close(loaded, state, rtol=0, atol=0)
+    Path("old.pth").write_bytes(Path("old.pth").read_bytes()[:-1])
+    with pytest.raises(EOFError):
+        legacy.as_zip(Path("old.pth"))
 
 
 def test_unusable_weights(cli, sides, stand_in, imagenet_weights):

@@ -1,13 +1,17 @@
 """A weights file becomes a network. Files are never unpickled beyond tensors."""
 
+import pickle
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from fidwitness.encoders import legacy
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.errors import InputError, reading
 from fidwitness.protocol import Protocol
@@ -54,9 +58,17 @@ def _state(path: Path) -> dict[str, Tensor]:
             state = load_file(path)
         else:
             try:
-                state = dict(torch.load(path, map_location="cpu", weights_only=True))
+                state = dict(_load(path))
             except Exception as error:  # torch's own message advises turning the safety off
                 raise ValueError("it is damaged, or is not a plain state dict") from error
         if not all(value.sum().isfinite() for value in state.values()):
             raise ValueError("they hold NaN or infinity")
     return state
+
+
+def _load(path: Path) -> Any:
+    load = partial(torch.load, map_location="cpu", weights_only=True)
+    try:
+        return load(path)
+    except pickle.UnpicklingError:
+        return load(legacy.as_zip(path))

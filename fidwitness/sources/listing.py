@@ -1,10 +1,10 @@
 """Which files of a folder or archive are images, and what their labels are."""
 
 import json
-import os
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import takewhile
 
 from fidwitness.errors import reading
 
@@ -51,7 +51,8 @@ def folder_labels(names: list[str]) -> list[str | None]:
     """Return each image's subfolder, less shard folders and whatever all images share."""
     folders = [name.rpartition("/")[0] for name in names]
     parts = {folder: folder.split("/") for folder in folders}
-    shared = len(os.path.commonprefix(list(parts.values())))
+    levels = zip(*parts.values(), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     shards = {part for path in parts.values() for part in path if _SHARD.fullmatch(part)}
     if any(part.isdigit() and len(part) == 4 for part in shards):  # 0000 makes 1000 one too
         shards |= {f"{number}" for number in range(1000, 10_000)}
