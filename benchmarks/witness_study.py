@@ -8,7 +8,7 @@ from scipy.stats import rankdata, spearmanr
 from benchmarks import data, draws
 from fidwitness.analysis import findings
 from fidwitness.analysis.results import top
-from fidwitness.maths import bures, kernels, neighbours, slices
+from fidwitness.maths import bures, kernels, slices
 from fidwitness.maths.slices import Sample, ascent, held_out, w2
 
 
@@ -60,7 +60,7 @@ def table_3(draw, labelled, scenario, pixels=False):
         free[np.concatenate(rows)] = False
         return np.concatenate(rows)
 
-    # The first sample has more of the class, so the witness to score is the under one.
+    # The side with more of the class stands as real, so the witness to score is the under one.
     heavy, light = map(take, {"missing": (0.1, 0), "rare": (0.1, 0.02), "sole": (1, 0.1)}[scenario])
     sets = [codes[rows].astype(np.float32) for rows in (heavy, light)]
     features = list(map(kernels.Features.fit(sets, draw.rng), sets))
@@ -69,11 +69,14 @@ def table_3(draw, labelled, scenario, pixels=False):
         for kernel, points in (("linear", sets), ("gaussian", features))
         for name in ("bures-raw", "logistic", "mean")
     }
-    within = neighbours.within(sets[1])
-    own = neighbours.held_out_realism(sets[1], within, np.arange(500))
-    scores["realism"] = -np.concatenate([draws.realism(sets[1], sets[0]), own])
     positive = chosen[np.concatenate([heavy, light])]
-    return {name: _area(values, positive) for name, values in scores.items()}
+    areas = {name: _area(values, positive) for name, values in scores.items()}
+    # As in the paper, realism scores its first sample alone, against the second.
+    first = int(scenario != "missing")
+    likeness = draws.realism(sets[1 - first], sets[first])
+    return areas | {
+        "realism": _area(likeness if first else -likeness, np.split(positive, 2)[first])
+    }
 
 
 def _area(scores, positive):
