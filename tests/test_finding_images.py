@@ -61,6 +61,16 @@ def test_shard_folders_are_not_labels(cli, folders, labelled):
     assert any(header().labels) == labelled
 
 
+@pytest.mark.parametrize("spelt", ["e\u0301/{}.png", "./\xe9/{}.png", "\xe9\\{}.png"])
+def test_stylegan_labels_find_their_files_however_spelt(cli, spelt):
+    save("d", {f"\xe9/{i}.png": IMAGES[i] for i in range(2)})
+    Path("d/dataset.json").write_text(
+        json.dumps({"labels": [[spelt.format(i), i] for i in range(2)]})
+    )
+    codes_of(cli, "d")
+    assert header().labels == ["0", "1"]
+
+
 def test_four_digit_shards_are_not_labels(cli):
     for folder in ("0000", "1000", "2000"):
         save(f"d/{folder}", IMAGES[:2])

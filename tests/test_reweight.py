@@ -56,7 +56,7 @@ def test_weights_undo_a_planted_imbalance(cli, skewed, kernel):
     assert result["effective_sample_size"] > 150  # the best possible is about 340
     selected = Path(result["selection"]).read_text().split()
     assert selected == result["selected"] and len(set(selected)) == 100
-    assert np.bincount(classes[list(map(int, selected))]) == pytest.approx([25] * 4, abs=10)
+    assert np.bincount(classes[list(map(int, selected))]) == pytest.approx([25] * 4, abs=8)
     assert (classes[list(map(int, result["lightest"]))] == 0).all()
     assert "fid" not in result and Path(result["sheet"]).exists()
 
@@ -74,6 +74,24 @@ def test_the_distances_are_those_of_the_weights():
     assert fidwitness.reweight(real, real).effective_sample_size == pytest.approx(200)
 
 
+def test_a_large_selection_is_as_good_as_the_obvious_one_and_twins_weigh_the_same():
+    rng = np.random.default_rng(0)
+    real, fake = rng.normal(size=(200, 8)), rng.normal(size=(100, 8)) + 3 * np.eye(8)[0]
+    fake = np.vstack([fake, fake])
+    result = fidwitness.reweight(real, fake, select=100)
+    obvious = fidwitness.reweight(real, fake[np.argsort(fake[:, 0])[:100]]).distance_before
+    assert result.selected_distance < 1.05 * obvious
+    assert result.weights[:100] == pytest.approx(result.weights[100:])
+    with pytest.raises(fidwitness.InputError, match="whole number"):
+        fidwitness.reweight(real, fake, select=2.5)
+
+
+def test_it_says_when_the_fakes_lack_the_class():
+    rng = np.random.default_rng(0)
+    real, fake = mixture(rng, 200, (1,))[0], mixture(rng, 200, (0, 1, 1))[0]
+    assert [check.kind for check in fidwitness.reweight(real, fake).checks] == ["little-gain"]
+
+
 def test_a_label_aims_at_one_class(cli, skewed):
     real, fake, classes = skewed
     assert cli("reweight", real, fake, "--out", "weights.csv", "--label", "class-2").code == 0
@@ -82,14 +100,15 @@ def test_a_label_aims_at_one_class(cli, skewed):
     cli("reweight", real, fake, "--out", "w.csv", "--select", 801).refused("--select 801", "800")
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_a_selection_is_distinct_and_follows_the_weights(seed):
+@pytest.mark.parametrize("seed", range(8))
+def test_a_selection_is_distinct_and_beats_drawing_by_the_weights(seed):
     rng = np.random.default_rng(seed)
-    values = rng.dirichlet(np.full(60, 10 ** rng.uniform(-2, 1)))
-    count = int(rng.choice([1, 7, 30, 60]))
-    rows = reweighting.select(reweighting.Weights(values, np.argsort(-values), 1, 0), count)
-    assert len(rows) == len(set(rows)) == count
-    assert set(np.flatnonzero(values * count >= 1)) <= set(rows)
+    points, weights = mixture(rng, 300, width=6)[0].astype(float), rng.dirichlet(np.full(300, 2))
+    target, equal = points.T * weights @ points, np.full(40, 1 / 40)
+    rows = reweighting.select(target, points, weights, 40, rng)
+    drawn = rng.choice(300, 40, replace=False, p=weights)
+    ours, chance = (reweighting.distance(target, points[some], equal) for some in (rows, drawn))
+    assert len(set(rows)) == 40 and ours < chance / 2
 
 
 def test_output_inside_a_source_is_never_read_and_other_files_are_kept(cli, shallow, encoded):

@@ -141,6 +141,13 @@ def test_the_other_distances(cli, monkeypatch):
     cli("test", "missing", "missing", "--sinkhorn").refused("pip install pot")
 
 
+def test_a_test_and_a_comparison_never_replace_each_other(cli):
+    sides = [save_codes(name, np.random.default_rng(0).normal(size=(30, 3))) for name in "ab"]
+    for first, second in (("test", "compare"), ("compare", "test")):
+        assert [cli(first, *sides, "--out", first).code for _ in range(2)] == [0, 0]
+        cli(second, *sides, "--out", first).refused(first, "another command's report")
+
+
 def test_bad_requests(cli):
     few = save_codes("few", np.random.default_rng(0).normal(size=(12, 5)))
     cli("test", few, few, "--method", "t").refused("--method t", "mmd-fuse")

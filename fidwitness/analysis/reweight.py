@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,6 +14,12 @@ from fidwitness.maths.moments import moments_of
 from fidwitness.pipeline.codeset import CodeSet
 from fidwitness.pipeline.loader import Loader
 from fidwitness.pipeline.opening import Opened
+
+_LITTLE_GAIN = Check(
+    "little-gain",
+    "The weights removed under 30% of the distance. Either the fakes lack something that these "
+    "reals have, which no weight can supply, or the two already match. `fidwitness compare` tells.",
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,10 @@ class Request:
         """Return the reals that have the label, if one was asked for."""
         if self.label is None:
             return None
-        rows = [row for row, label in enumerate(labels) if label == self.label]
+        wanted = normalize("NFC", self.label)  # macOS splits the accents of folder names
+        rows = [
+            row for row, label in enumerate(labels) if label and normalize("NFC", label) == wanted
+        ]
         if len(rows) < 2:
             names = sorted(set(filter(None, labels)))
             remedy = (
@@ -46,9 +56,9 @@ class Request:
         return rows
 
     def check_count(self, source: str, count: int) -> None:
-        if self.select is not None and not 1 <= self.select <= count:
+        if self.select is not None and self.select not in range(1, count + 1):
             raise InputError(
-                f"--select {self.select}: {source} has {count:,} images. Use a number from 1 "
+                f"--select {self.select}: {source} has {count:,} images. Use a whole number from 1 "
                 "to that."
             )
 
@@ -91,17 +101,19 @@ def run(real: CodeSet, fake: CodeSet, request: Request, loader: Loader) -> Rewei
                 features = kernels.Features.fit([codes, points], rng)
                 codes, points, bandwidth = features(codes), features(points), features.bandwidth
             target = moments_of(codes).second()
+
         weights = loader.cache.recall(
             "weights",
             (real.key, fake.key, request.label, request.kernel, seed),
             reweighting.Weights,
-            lambda: reweighting.fit(target, points, rng),
+            lambda: reweighting.fit(target, points, np.random.default_rng(seed)),
         )
         selected = distance = None
         if request.select:
-            rows = reweighting.select(weights, request.select)
+            rows = reweighting.select(target, points, weights.values, int(request.select), rng)
             selected = [fake.names[row] for row in rows]
             distance = reweighting.distance(target, points[rows], np.full(len(rows), 1 / len(rows)))
+    shown = min(SHOWN, len(points) // 2)
     return Reweighting(
         seed=seed,
         protocol=real.protocol,
@@ -113,11 +125,13 @@ def run(real: CodeSet, fake: CodeSet, request: Request, loader: Loader) -> Rewei
         distance_before=weights.before,
         distance_after=weights.after,
         effective_sample_size=weights.effective_size,
-        heaviest=[fake.names[row] for row in weights.order[:SHOWN]],
-        lightest=[fake.names[row] for row in weights.order[::-1][:SHOWN]],
+        heaviest=[fake.names[row] for row in weights.order[:shown]],
+        lightest=[fake.names[row] for row in weights.order[::-1][:shown]],
         selected=selected,
         selected_distance=distance,
-        checks=checks.of_images(real, fake) + checks.exact_repeats(real, fake),
+        checks=checks.of_images(real, fake)
+        + checks.exact_repeats(real, fake)
+        + [_LITTLE_GAIN] * (weights.after > 0.7 * weights.before),
         names=fake.names,
         weights=weights.values,
     )

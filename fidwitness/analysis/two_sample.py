@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from fidwitness import methods
-from fidwitness.analysis import distances, findings, sets, traits
+from fidwitness.analysis import checks, distances, findings, sets, traits
 from fidwitness.analysis.results import PRIVATE, Distance, Side, top
 from fidwitness.errors import InputError
 from fidwitness.maths import frechet, kernels, transport
@@ -64,8 +64,8 @@ class TwoSampleTest(Distance):
 def require_enough(source: str, count: int) -> None:
     if count < MIN_IMAGES:
         raise InputError(
-            f"{source}: a test needs {MIN_IMAGES} images a side, not counting repeats, and this "
-            f"has {count}. Add images, or use `fidwitness compare`."
+            f"{source}: a test needs {MIN_IMAGES} images a side, and this has {count}, counting "
+            "repeats of a picture once in ten. Add images, or use `fidwitness compare`."
         )
 
 
@@ -110,7 +110,8 @@ def analyse(
             codes[0], codes[1], seed
         )
     return TwoSampleTest(
-        **vars(distances.alone(real, fake, seed)),
+        **vars(distances.alone(real, fake, seed))
+        | {"checks": checks.of_images(real, fake) + checks.exact_repeats(real, fake)},
         method=request.method,
         statistic=float(outcome.statistic),
         p_value=outcome.p_value,

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fidwitness.maths import bures
+from fidwitness.maths.duplicates import first_equal
 from fidwitness.maths.embedding import Embedding
 from fidwitness.maths.moments import blocks
 
@@ -39,28 +40,46 @@ def distance(target: np.ndarray, points: np.ndarray, weights: np.ndarray) -> flo
 def fit(target: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Weights:
     """Match `points`, (n, d), to the second moment `target`. Equal weights stay unless beaten."""
     equal = np.full(len(points), 1 / len(points))
-    pooled = target + _second(points, equal)
-    axes = Embedding.of_rows(pooled, WIDTH, rng).axes
-    inside = np.vstack([points[rows] @ axes for rows in blocks(len(points))])
-    weights, unwanted = _frank_wolfe(axes.T @ target @ axes, inside)
+    weights, unwanted = _frank_wolfe(*_on_leading_axes(target, points, rng))
+    twin = first_equal(points)  # sharing weight among equal rows changes no moment
+    weights = np.bincount(twin, weights)[twin] / np.bincount(twin)[twin]
     before, after = (distance(target, points, some) for some in (equal, weights))
     if after >= before:
         weights, after = equal, before
     return Weights(weights, np.lexsort((unwanted, -weights)), before, after)
 
 
-def select(weights: Weights, count: int) -> np.ndarray:
-    """Return `count` distinct rows that stand in for the weights, heaviest first.
+def select(
+    target: np.ndarray,
+    points: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return `count` distinct rows that, equally weighted, stand in for the weights.
 
-    The heaviest alone would lean to the extremes, so they are taken at even steps of the
-    cumulative weight. An image that would be due more than once is taken once.
+    The heaviest alone would lean to the extremes. Each next row is instead the one that brings the
+    second moment of those chosen closest to the weighted one, which is herding.
     """
-    values = weights.values[weights.order] + 1e-300
-    due = values * (count - np.arange(len(values))) / np.cumsum(values[::-1])[::-1]
-    sure = min(count, int(np.argmax(np.append(due, 0) < 1)))
-    marks = (np.arange(count - sure) + 0.5) / max(1, count - sure) * values[sure:].sum()
-    places = sure + np.searchsorted(np.cumsum(values[sure:]), marks)
-    return weights.order[np.r_[:sure, places]]
+    target, points = _on_leading_axes(target, points, rng)
+    # On this scale a plain distance between moments is close to the Bures distance.
+    spread = np.diag(target) + np.mean(points**2, axis=0)
+    points = points / (spread + 1e-9 * spread.max() + 1e-300) ** 0.25
+    wanted = np.sum(points @ _second(points, weights) * points, axis=1)
+    had, light, rows = np.sum(points**2, axis=1) ** 2 / 2, points.astype(np.float32), []
+    for size in range(1, count + 1):
+        rows.append(row := int(np.argmin(had - size * wanted)))
+        had += (light @ light[row]).astype(np.float64) ** 2
+        had[row] = np.inf
+    return np.array(rows)
+
+
+def _on_leading_axes(
+    target: np.ndarray, points: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    pooled = target + _second(points, np.full(len(points), 1 / len(points)))
+    axes = Embedding.of_rows(pooled, WIDTH, rng).axes
+    return axes.T @ target @ axes, np.vstack([points[rows] @ axes for rows in blocks(len(points))])
 
 
 def _frank_wolfe(target: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,10 +15,17 @@ from fidwitness.store.files import probe, replacing
 _LIST = f"sheets/{SHEET_LIST}"
 
 
-def claim(folder: Path, names: Iterable[str]) -> None:
+def claim(folder: Path, names: Collection[str]) -> None:
     """Fail before the slow work if `folder` cannot be written, or `names` there are not ours."""
     with writing(folder):
-        _refuse_foreign(folder, names, _listed(folder))
+        listed = _listed(folder)
+        # One page replaces another, but it should not cost a test's files, nor the other way.
+        if listed and ("index.html" in listed) != ("index.html" in names):
+            raise InputError(
+                f"{folder}: this holds another command's report, which would be lost. "
+                "Choose another folder with --out, or delete it first."
+            )
+        _refuse_foreign(folder, names, listed)
         probe(folder)
 
 

@@ -51,7 +51,7 @@ def write(out: Path, result: Reweighting, fake: CodeSet) -> Reweighting:
     times = result.weights * len(result.weights)
     rows = {
         heading: gallery.plain_tiles(
-            fake, {row_of[name]: f"{times[row_of[name]]:.2f} x equal" for name in names}
+            fake, {row_of[name]: f"{times[row_of[name]]:.2f} x average" for name in names}
         )
         for heading, names in (
             ("Heaviest: the reals have more like these", result.heaviest),

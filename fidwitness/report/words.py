@@ -250,4 +250,4 @@ def story(result: Batch) -> list[str]:
             for event in track.events
             if event.kind != "rare"
         ]
-    return lines + ([f"Rare from the first checkpoint: {', '.join(rare)}."] if rare else [])
+    return ([f"Rare from the first checkpoint: {', '.join(rare)}."] if rare else []) + lines

@@ -1,7 +1,9 @@
 """Which files of a folder or archive are images, and what their labels are."""
 
 import json
+import posixpath
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from itertools import takewhile
@@ -69,9 +71,14 @@ def stylegan_labels(location: str, data: bytes, names: list[str]) -> list[str | 
         document = json.loads(data)
         if not isinstance(document, dict) or not document.get("labels"):
             return None
-        table = {name.replace("\\", "/"): _label(value) for name, value in document["labels"]}
-    labels = [table.get(name) for name in names]
+        table = {_spelling(name): _label(value) for name, value in document["labels"]}
+    labels = [table.get(_spelling(name)) for name in names]
     return labels if any(labels) else None
+
+
+def _spelling(path: str) -> str:
+    """Return one form of a relative path. Windows turns the slashes, and macOS splits accents."""
+    return unicodedata.normalize("NFC", posixpath.normpath(path.replace("\\", "/")))
 
 
 def _label(value: object) -> str | None:
