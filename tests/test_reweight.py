@@ -71,6 +71,7 @@ def test_the_distances_are_those_of_the_weights():
         gaps = np.sqrt(np.mean(x**2, axis=0)) - np.sqrt(np.average(y**2, axis=0, weights=weights))
         assert value == pytest.approx(np.abs(gaps).max(), rel=1e-3, abs=1e-6)
     assert result.distance_after < 0.02 < 0.6 < result.distance_before
+    assert result.effective_sample_size > 80  # few dimensions could be matched with a handful
     assert fidwitness.reweight(real, real).effective_sample_size == pytest.approx(200)
 
 

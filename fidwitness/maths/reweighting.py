@@ -8,6 +8,7 @@ takes far fewer steps, and ends with the weight spread over more images.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from fidwitness.maths import bures
 from fidwitness.maths.duplicates import first_equal
@@ -17,6 +18,7 @@ from fidwitness.maths.moments import blocks
 WIDTH = 256  # leading axes in which the steps are taken
 STEPS = 300
 _SOFTNESS = 0.3  # a slice this much below the best has 1/e of its say
+_SHRINK = 0.97  # of the block, each step
 _SLICES = 64  # per side
 
 
@@ -89,16 +91,20 @@ def _frank_wolfe(target: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np
     best, light = (np.inf, weights), points.astype(np.float32)
     for step in range(STEPS):
         directions, gaps, slopes = _slices(target, second, ratios)
+        if gaps.max() <= 1e-7 * np.sqrt(np.trace(target)):
+            return weights, unwanted
         if gaps.max() < best[0] and step > STEPS // 2:  # before that, the ratios may lag
             best = gaps.max(), weights
-        if gaps.max() <= 1e-7 * np.sqrt(np.trace(target)):
-            break
-        say = np.exp((gaps / gaps.max() - 1) / _SOFTNESS)
-        gradient = (light @ directions.astype(np.float32)) ** 2 @ (say * slopes / say.sum())
-        # The block shrinks as the weight gathers, so that a rare class can get all of it.
-        size = int(max(1, min(count / 50, 1 / np.sum(weights**2) / 8)))
+        say = softmax(gaps / gaps.max() / _SOFTNESS)
+        gradient = (light @ directions.astype(np.float32)) ** 2 @ (say * slopes)
+        # Large blocks go first, and change the weights gently. Later ones shrink as the weight
+        # gathers, so that a rare class can get all of it.
+        least = max(1, min(count / 50, 1 / np.sum(weights**2) / 8))
+        size = int(max(least, count / 2 * _SHRINK**step))
         rows = np.argpartition(gradient, size - 1)[:size]
-        rate = 2 / (step + 10)
+        # Never further than would close the gap: overshooting piles weight on the extremes.
+        fall = max(weights @ gradient - gradient[rows].mean(), 1e-300)
+        rate = min(2 / (step + 10), say @ gaps.clip(min=0) / fall)
         unwanted += rate * gradient
         weights = (1 - rate) * weights
         weights[rows] += rate / size
@@ -119,7 +125,7 @@ def _slices(
         w = np.linalg.eigh(ratios[side] * heavy - light)[1][:, ::-1][:, :_SLICES]
         more, less = (np.sqrt(np.sum(w * (m @ w), axis=0).clip(min=1e-30)) for m in (heavy, light))
         ratios[side] = float(np.clip(less[0] / more[0], 0.05, 1))
-        found.append((w, more - less, 1 / more if side else -1 / np.maximum(less, more / 20)))
+        found.append((w, more - less, 0.5 / more if side else -0.5 / np.maximum(less, more / 20)))
     directions, gaps, slopes = (
         np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)
     )
