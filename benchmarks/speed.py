@@ -11,12 +11,9 @@ import os
 import shutil
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
+from benchmarks import inputs
 from benchmarks.processes import Entry, race
 from fidwitness.methods import TESTS, WITNESSES
 
@@ -59,17 +56,7 @@ class Bench:
 
     def inputs(self, side, kind, count, names=("real", "fake")):
         """Return one source per name, of `count` distinct images."""
-        paths = [
-            self.work / f"{name}-{side}-{count}{'.' if kind == 'npz' else '-'}{kind}"
-            for name in names
-        ]
-        for name, path in zip(names, paths, strict=True):
-            if not path.exists():
-                rng = np.random.default_rng(list(name.encode()))
-                _write(
-                    path, kind, (_mosaic(_tiles(self.args.images), side, rng) for _ in range(count))
-                )
-        return paths
+        return [inputs.make(self.work, self.args.images, name, side, kind, count) for name in names]
 
     def ours(self, name, *arguments, cold=True, launcher=PYTHON):
         command = [
@@ -83,7 +70,7 @@ class Bench:
             self.args.device,
         ]
         if arguments[0] in ("compare", "gate", "batch", "test"):
-            command += ["--out", self.work / "report"]
+            command += ["--out", self.work / f"{arguments[0]}-report"]
         if cold:
             return Entry(f"fidwitness {name}", command, self.empty_cache)
         return Entry(
@@ -286,37 +273,6 @@ def _on_codes(bench, title, ending, runs):
     bench.race(
         title, [bench.ours(" ".join(run), *run, *sides, *out.get(run[0], [])) for run in runs]
     )
-
-
-@cache
-def _tiles(folder):
-    paths = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".png", ".jpg")]
-    return np.stack(
-        [
-            np.asarray(Image.open(path).convert("RGB").resize((32, 32)))
-            for path in paths[:: max(1, len(paths) // 5000)]
-        ]
-    )
-
-
-def _mosaic(tiles, side, rng):
-    across = side // 32
-    grid = (
-        tiles[rng.integers(len(tiles), size=(across, across))]
-        .transpose(0, 2, 1, 3, 4)
-        .reshape(side, side, 3)
-    )
-    return grid ^ rng.integers(0, 2, grid.shape, dtype=np.uint8)  # no two files are equal
-
-
-def _write(path, kind, images):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if kind == "npz":
-        return np.savez(path, np.stack(list(images)))
-    (partial := path.with_name("partial")).mkdir(exist_ok=True)
-    for number, image in enumerate(images):
-        Image.fromarray(image).save(partial / f"{number:06}.{kind}", quality=90, compress_level=1)
-    partial.rename(path)
 
 
 SUITES = {

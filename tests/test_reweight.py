@@ -71,8 +71,16 @@ def test_the_distances_are_those_of_the_weights():
         gaps = np.sqrt(np.mean(x**2, axis=0)) - np.sqrt(np.average(y**2, axis=0, weights=weights))
         assert value == pytest.approx(np.abs(gaps).max(), rel=1e-3, abs=1e-6)
     assert result.distance_after < 0.02 < 0.6 < result.distance_before
-    assert result.effective_sample_size > 80  # few dimensions could be matched with a handful
     assert fidwitness.reweight(real, real).effective_sample_size == pytest.approx(200)
+
+
+def test_weights_stay_spread_where_a_handful_could_match_the_moments():
+    rng = np.random.default_rng(0)
+    turns = rng.uniform(0, 2 * np.pi, 500)
+    ring = 0.7 * np.stack([np.cos(turns), np.sin(turns)], axis=1)
+    result = fidwitness.reweight(ring, rng.uniform(-1, 1, (500, 2)))
+    assert result.distance_after < 0.05 * result.distance_before
+    assert result.effective_sample_size > 250
 
 
 def test_a_large_selection_is_as_good_as_the_obvious_one_and_twins_weigh_the_same():
