@@ -12,13 +12,14 @@ LANDMARKS = 500  # as in the paper
 _SAMPLE = 1000  # rows that settle a quantile of the distances
 
 
-def decay(exponents: np.ndarray) -> np.ndarray:
-    """Return exp(-x), stopping short of subnormal numbers, which slow a product a hundredfold."""
-    return np.exp(-exponents.clip(0, 40))
+def decay(values: np.ndarray, rate: float = 1.0) -> np.ndarray:
+    """Return exp(-rate x), stopping short of subnormal numbers, which make products slow."""
+    exponents = values * -rate
+    return np.exp(exponents.clip(-40, 0, out=exponents), out=exponents)
 
 
 def gaussian(squares: np.ndarray, bandwidth: float) -> np.ndarray:
-    return decay(squares * (0.5 / bandwidth**2))
+    return decay(squares, 0.5 / bandwidth**2)
 
 
 def typical_distance(

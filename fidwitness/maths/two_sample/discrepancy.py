@@ -25,25 +25,26 @@ def estimate(points: np.ndarray, sides: np.ndarray, kernels: Sequence[Kernel]) -
     share = fakes / len(points)
     # Centred, the float32 sums stay small. Each row's sums over all and over fakes come along.
     centred = np.ascontiguousarray(sides.T) - np.float32(share)
-    counters = np.stack([np.ones_like(sides[0]), sides[0]], axis=1)
+    ones = np.ones_like(sides[0])
     forms, norms = np.zeros((len(kernels), len(sides))), np.zeros(len(kernels))
-    sums = np.zeros((len(kernels), len(points), 2))
+    sums = np.zeros((len(kernels), 2, len(points)))
     own = Rows(points, points.mean(axis=0, dtype=np.float64))
     for rows, columns, squares in squared_distances(own, own):
         for number, kernel in enumerate(kernels):
             block = kernel(squares)
             if rows == columns:
                 np.fill_diagonal(block, 0)
-            else:
-                sums[number, columns] += block.T @ counters[rows]
-            sums[number, rows] += block @ counters[columns]
+            for summed, counted in zip(sums[number], (ones, sides[0]), strict=True):
+                summed[rows] += block @ counted[columns]
+                if rows != columns:
+                    summed[columns] += counted[rows] @ block
             copies = 1 if rows == columns else 2
             forms[number] += copies * np.einsum(
                 "ip,ip->p", block @ centred[columns], centred[rows], dtype=np.float64
             )
             norms[number] += copies * float(np.vdot(block, block))
 
-    to_all, to_fakes = sums[..., 0], sums[..., 1]
+    to_all, to_fakes = sums[:, 0], sums[:, 1]
     total, from_fakes = to_all.sum(axis=1)[:, None], to_all @ sides.T
     among_fakes = forms + 2 * share * from_fakes - share**2 * total
     among_reals = total - 2 * from_fakes + among_fakes

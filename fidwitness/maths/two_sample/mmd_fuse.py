@@ -35,4 +35,5 @@ def run(pool: Pool, rng: np.random.Generator) -> Outcome:
 
 
 def _laplace(squares: np.ndarray, bandwidth: float) -> np.ndarray:
-    return kernels.decay(np.sqrt(squares.clip(min=0) * (2 / bandwidth**2)))
+    lengths = squares.clip(min=0)
+    return kernels.decay(np.sqrt(lengths, out=lengths), 2**0.5 / bandwidth)
