@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from fidwitness import methods
-from fidwitness.analysis import checks, distances, findings, sets, traits
+from fidwitness.analysis import distances, findings, sets, traits
 from fidwitness.analysis.results import PRIVATE, Distance, Side, top
 from fidwitness.errors import InputError
 from fidwitness.maths import frechet, kernels, transport
@@ -109,9 +109,11 @@ def analyse(
         sinkhorn, details["sinkhorn_epsilon"] = transport.sinkhorn_divergence(
             codes[0], codes[1], seed
         )
+    distance = distances.alone(real, fake, seed)
+    # A test's level holds at any count, so the warning about few images does not apply.
+    relevant = [check for check in distance.checks if check.kind != "few-images"]
     return TwoSampleTest(
-        **vars(distances.alone(real, fake, seed))
-        | {"checks": checks.of_images(real, fake) + checks.exact_repeats(real, fake)},
+        **vars(replace(distance, checks=relevant)),
         method=request.method,
         statistic=float(outcome.statistic),
         p_value=outcome.p_value,

@@ -71,10 +71,7 @@ def train(
 
     There is no early stop: these losses lie flat for long, and a validation set is too noisy.
     """
-    points, optimiser = (
-        torch.from_numpy(pool.points),
-        torch.optim.Adam(parameters, rate),
-    )
+    points, optimiser = torch.from_numpy(pool.points), torch.optim.Adam(parameters, rate)
     for step in range(steps):
         optimiser.param_groups[0]["lr"] = rate * min(1, 3 * (1 - step / steps))
         optimiser.zero_grad()
