@@ -7,8 +7,8 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed  ## Compare the sample data and write a report
 	$(BIN)/fidwitness compare sample_data/real sample_data/fake
 
-test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest
+test: $(VENV)/.installed-dev  ## Two single-threaded workers are quicker than one with two threads
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
