@@ -47,16 +47,12 @@ def are_few(real: np.ndarray, fake: np.ndarray) -> bool:
     return len(real) + len(fake) < 0.7 * real.shape[1]
 
 
-def in_span(real: np.ndarray, fake: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return orthonormal columns that span both sets' rows, and each set in those coordinates."""
-    basis, inside = np.linalg.qr(np.vstack([real, fake]).astype(np.float64).T)
-    return basis, np.split(inside.T, [len(real)])
-
-
 def between(real: np.ndarray, fake: np.ndarray, tolerance: float = 3e-7) -> tuple[float, float]:
     """Return the under and over gaps of two sets of codes."""
-    parts = in_span(real, fake)[1] if are_few(real, fake) else [real, fake]
-    a, b = (second_moment(part.astype(np.float64, copy=False)) for part in parts)
+    rows = np.vstack([real, fake]).astype(np.float64)
+    if are_few(real, fake):  # the gaps need only coordinates in the span, and not its basis
+        rows = np.asarray(np.linalg.qr(rows.T, mode="r")).T
+    a, b = map(second_moment, np.split(rows, [len(real)]))
     under, over = both_sides(a, b, tolerance)
     return under.gap, over.gap
 

@@ -44,11 +44,9 @@ class Features:
     whitener: np.ndarray
 
     @classmethod
-    def fit(
-        cls, sets: Sequence[np.ndarray], rng: np.random.Generator, bandwidth: float | None = None
-    ) -> "Features":
-        """Fit to the pooled sets, by default with their median distance as the bandwidth."""
-        bandwidth = bandwidth or typical_distance(sets, rng)
+    def fit(cls, sets: Sequence[np.ndarray], rng: np.random.Generator) -> "Features":
+        """Fit to the pooled sets, with their median distance as the bandwidth."""
+        bandwidth = typical_distance(sets, rng)
         landmarks = sample(sets, LANDMARKS, rng)
         gram = gaussian(pairs.matrix(landmarks, landmarks).astype(np.float64), bandwidth)
         values, vectors = np.linalg.eigh(gram)

@@ -36,16 +36,17 @@ class Weights:
 
 def distance(target: np.ndarray, points: np.ndarray, weights: np.ndarray) -> float:
     """Return the max-sliced Bures distance between a second moment and weighted points."""
-    return max(side.gap for side in bures.both_sides(target, _second(points, weights), 1e-4))
+    return _between(target, _second(points, weights))
 
 
 def fit(target: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Weights:
     """Match `points`, (n, d), to the second moment `target`. Equal weights stay unless beaten."""
     equal = np.full(len(points), 1 / len(points))
-    weights, unwanted = _frank_wolfe(*_on_leading_axes(target, points, rng))
+    unweighted = _second(points, equal)
+    weights, unwanted = _frank_wolfe(*_on_leading_axes(target, unweighted, points, rng))
     twin = first_equal(points)  # sharing weight among equal rows changes no moment
     weights = np.bincount(twin, weights)[twin] / np.bincount(twin)[twin]
-    before, after = (distance(target, points, some) for some in (equal, weights))
+    before, after = _between(target, unweighted), distance(target, points, weights)
     if after >= before:
         weights, after = equal, before
     return Weights(weights, np.lexsort((unwanted, -weights)), before, after)
@@ -63,7 +64,8 @@ def select(
     The heaviest alone would lean to the extremes. Each next row is instead the one that brings the
     second moment of those chosen closest to the weighted one, which is herding.
     """
-    target, points = _on_leading_axes(target, points, rng)
+    unweighted = _second(points, np.full(len(points), 1 / len(points)))
+    target, points = _on_leading_axes(target, unweighted, points, rng)
     # On this scale a plain distance between moments is close to the Bures distance.
     spread = np.diag(target) + np.mean(points**2, axis=0)
     points = points / (spread + 1e-9 * spread.max() + 1e-300) ** 0.25
@@ -76,11 +78,14 @@ def select(
     return np.array(rows)
 
 
+def _between(first: np.ndarray, second: np.ndarray) -> float:
+    return max(side.gap for side in bures.both_sides(first, second, 1e-4))
+
+
 def _on_leading_axes(
-    target: np.ndarray, points: np.ndarray, rng: np.random.Generator
+    target: np.ndarray, unweighted: np.ndarray, points: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    pooled = target + _second(points, np.full(len(points), 1 / len(points)))
-    axes = Embedding.of_rows(pooled, WIDTH, rng).axes
+    axes = Embedding.of_rows(target + unweighted, WIDTH, rng).axes
     return axes.T @ target @ axes, np.vstack([points[rows] @ axes for rows in blocks(len(points))])
 
 

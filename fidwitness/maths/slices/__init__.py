@@ -15,7 +15,10 @@ class Sample:
 
     def __init__(self, points: np.ndarray) -> None:
         self.points = points
-        self.mean = points.mean(axis=0, dtype=np.float64)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.points.mean(axis=0, dtype=np.float64)
 
     @cached_property
     def covariance(self) -> np.ndarray:
@@ -59,6 +62,6 @@ def fit(name: str, real: np.ndarray, fake: np.ndarray) -> Slices:
     solve = methods.module("maths.slices", name).fit
     if not bures.are_few(real, fake):
         return solve(Sample(real), Sample(fake))
-    basis, inside = bures.in_span(real, fake)
-    found = solve(*map(Sample, inside))
+    basis, inside = np.linalg.qr(np.vstack([real, fake]).astype(np.float64).T)
+    found = solve(*map(Sample, np.split(inside.T, [len(real)])))
     return replace(found, directions={side: basis @ w for side, w in found.directions.items()})

@@ -42,13 +42,12 @@ def defects(
         real, fake = (
             np.sum(members & held & rows) / n for rows, n in zip(owners, counts, strict=True)
         )
-        shown = whole
+        shown, own = whole, scores(whole, side)
         if p <= LEVEL:
             remaining = remaining & ~members
             # With two defects the two fits can differ, and the pictures must be of what was tested.
-            if members[heavy][np.argsort(-scores(whole, side)[heavy])[:10]].mean() < 0.5:
-                shown = half
-        own = scores(shown, side)
+            if members[heavy][np.argsort(-own[heavy])[:10]].mean() < 0.5:
+                shown, own = half, scores(half, side)
         found.append(
             Defect(
                 side=side,
