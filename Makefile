@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench gpu-check
 
 demo: $(VENV)/.installed  ## Compare the sample data and write a report
 	$(BIN)/fidwitness compare sample_data/real sample_data/fake
@@ -18,6 +18,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev  ## Time fidwitness beside its peers; see docs/benchmarks.md
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+gpu-check: $(VENV)/.installed-dev  ## Check and time this machine's device; see docs/devices.md
+	@$(BIN)/python -m benchmarks.gpu_check $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

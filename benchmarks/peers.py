@@ -1,7 +1,7 @@
 """Running each peer on one weights file, as a whole process that prints its number.
 
 Usage: python -m benchmarks.peers PEER REAL FAKE WEIGHTS DEVICE [BATCH_SIZE WORKERS]
-pytorch-fid has a command line of its own, and finds the file through TORCH_HOME.
+pytorch-fid finds the file through TORCH_HOME.
 """
 
 import sys
@@ -16,11 +16,21 @@ def write_stand_in(imagenet_state, torch_home):
     """Pad the ImageNet classifier to 1008 rows, so that the weights fit the FID network."""
     state = {name: value for name, value in imagenet_state.items() if "AuxLogits" not in name}
     for name in ("fc.weight", "fc.bias"):
-        state[name] = torch.cat([state[name], torch.zeros_like(state[name][:8])])
+        rows = 1008 - len(state[name])
+        state[name] = torch.cat([state[name], torch.zeros_like(state[name][:rows])])
     path = Path(torch_home, "hub", "checkpoints", FILE)
     path.parent.mkdir(parents=True, exist_ok=True)
     torch.save(state, path)
     return path
+
+
+def pytorch_fid(real, fake, weights, device, batch_size, workers):
+    """What its command line runs, with the `disp` argument that SciPy 1.18 dropped put back."""
+    from pytorch_fid import fid_score
+
+    root = fid_score.linalg.sqrtm
+    fid_score.linalg.sqrtm = lambda matrix, disp=True: root(matrix) if disp else (root(matrix), 0)
+    return fid_score.calculate_fid_given_paths([real, fake], batch_size, device, 2048, workers)
 
 
 def torch_fidelity(real, fake, weights, device, batch_size=None, workers=None):
@@ -34,11 +44,13 @@ def torch_fidelity(real, fake, weights, device, batch_size=None, workers=None):
         return fid_statistics_to_metric(*moments, False)["frechet_inception_distance"]
     # It has no option for workers: four, or none with save_cpu_ram.
     tuned = {} if batch_size is None else {"batch_size": batch_size, "save_cpu_ram": not workers}
+    if device.startswith("cuda:"):
+        torch.cuda.set_device(device)
     metrics = torch_fidelity.calculate_metrics(
         input1=real,
         input2=fake,
         fid=True,
-        cuda=device == "cuda",
+        cuda=device.startswith("cuda"),
         feature_extractor_weights_path=weights,
         cache=False,
         verbose=False,
@@ -64,5 +76,5 @@ def clean_fid(real, fake, weights, device, batch_size=None, workers=None):
 
 
 if __name__ == "__main__":
-    peer = {"torch-fidelity": torch_fidelity, "clean-fid": clean_fid}[sys.argv[1]]
-    print("FID: ", peer(*sys.argv[2:6], *map(int, sys.argv[6:])))
+    peers = {"pytorch-fid": pytorch_fid, "torch-fidelity": torch_fidelity, "clean-fid": clean_fid}
+    print("FID: ", peers[sys.argv[1]](*sys.argv[2:6], *map(int, sys.argv[6:])))

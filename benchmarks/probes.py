@@ -35,22 +35,24 @@ def peak(device):
     )
 
 
-def best_settings(folder, device):
+def best_settings(files, device):
     """Search with pytorch-fid's loop; all three peers run the same network the same way."""
-    model, on_gpu = InceptionV3().to(device), device == "cuda"
-    files = sorted(Path(folder).iterdir())[: 4096 if on_gpu else 32]
+    model, on_gpu = InceptionV3().to(device), device != "cpu"
 
     def seconds(batch, workers):
-        return timed(lambda: fid_score.get_activations(files, model, batch, 2048, device, workers))
+        run = (files, model, batch, 2048, device, workers)
+        try:
+            return timed(lambda: fid_score.get_activations(*run))
+        except torch.cuda.OutOfMemoryError:
+            return float("inf")
 
-    seconds(*((128, 8) if on_gpu else (4, 0)))
+    some = min(8, cores()) if on_gpu else 0
+    seconds(128 if on_gpu else 4, some)
     batch = min(
-        (64, 128, 256, 512) if on_gpu else (1, 2, 4, 8, 16),
-        key=lambda size: seconds(size, 8 if on_gpu else 0),
+        (64, 128, 256, 512) if on_gpu else (1, 2, 4, 8, 16), key=lambda size: seconds(size, some)
     )
-    return batch, min(
-        (4, 8, cores()) if on_gpu else (0, 1, cores()), key=lambda count: seconds(batch, count)
-    )
+    counts = {min(count, cores()) for count in ((4, 8, 32) if on_gpu else (0, 1, 8))}
+    return batch, min(sorted(counts), key=lambda count: seconds(batch, count))
 
 
 def timed(work):
@@ -65,8 +67,6 @@ if __name__ == "__main__":
         "inception-imagenet", Path(given[0]) if given else None, lambda text: None
     )
     path = write_stand_in(load_file(source.path), Path(work, "torch"))
-    print(
-        json.dumps(
-            {"weights": str(path), "peak": peak(device), "best": best_settings(folder, device)}
-        )
-    )
+    files = sorted(Path(folder).iterdir())[: 4096 if device == "cuda" else 32]
+    best = best_settings(files, device)
+    print(json.dumps({"weights": str(path), "peak": peak(device), "best": best}))

@@ -44,7 +44,7 @@ class Entry:
                     f"{self.name}: exit {process.returncode}: {err.read()[-300:].strip()}",
                     flush=True,
                 )
-            self.number = _number(out.read())
+            self.number = printed_number(out.read())
 
 
 def race(title, entries, environment, repeats, flop=None, peak=None):
@@ -68,7 +68,7 @@ def race(title, entries, environment, repeats, flop=None, peak=None):
         )
 
 
-def _number(output):
+def printed_number(output):
     if output.startswith("{"):
         return json.loads(output).get("frechet_distance")
     match = re.search(r":  (\S+)\s*$", output)

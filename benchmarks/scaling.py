@@ -22,7 +22,7 @@ if __name__ == "__main__":
     cache, times = Cache(Path(sys.argv[2])), {"": time.perf_counter()}
     source = Folder(Path(sys.argv[1]))
     times["listing"] = time.perf_counter()
-    digests, _ = hash_images(source, cache, Observer())
+    digests = hash_images(source, None, cache, Observer()).digests
     times["hashing"] = time.perf_counter()
     count, store = len(digests), CodeStore(cache, Protocol("inception-fid"))
     codes, facts = np.ones((count, 2048), np.float32), np.zeros(count, FACTS)

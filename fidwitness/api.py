@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fidwitness import methods
 from fidwitness.analysis import distances
-from fidwitness.analysis.results import Comparison, Distance, Reference, Side
-from fidwitness.errors import InputError
+from fidwitness.analysis.results import Comparison, Distance, Reference
+from fidwitness.errors import InputError, option
 from fidwitness.pipeline import explaining, saving
 from fidwitness.pipeline.run import Options, start
-from fidwitness.pipeline.settings import Settings, byte_count, seconds
+from fidwitness.pipeline.settings import Settings, byte_count, path_of, seconds
+from fidwitness.store import output
 from fidwitness.store.cache import DEFAULT_LIMIT, Cache
 
 if TYPE_CHECKING:
@@ -50,25 +51,25 @@ def compare(
 ) -> Comparison:
     """Return the distance, its context and its witnesses; write the report to the folder `out`."""
     from fidwitness.analysis.compare import compare as analyse
-    from fidwitness.report import comparison, folder, gallery, pages
+    from fidwitness.report import comparison, gallery, pages
 
-    methods.check("--witness", witness, methods.WITNESSES)
-    methods.check("--kernel", kernel, methods.KERNELS)
-
+    methods.check("witness", witness, methods.WITNESSES)
+    methods.check("kernel", kernel, methods.KERNELS)
+    out = _optional_path("out", out)
     with start(real, fake, **options) as run:
         sources = [run.open(real, "real"), run.open(fake, "fake")]
         if (witness, kernel) != methods.DEFAULT:
             for source in sources:
                 source.count_for("any witness but the default")
         if out is not None:
-            folder.claim(Path(out), comparison.FILES)
+            output.claim_report(out, comparison.FILES)
         loader = run.loader(sources, may_switch=True)
         reals, fakes = loader.load_all(sources)
         result = analyse(reals, fakes, loader, witness, kernel)
         shown = gallery.collect(result, reals, fakes, None if out is None else loader)
         if out is not None:
             result, contents = comparison.files(result, shown)
-            folder.write(Path(out), contents)
+            output.write_report(out, contents)
         return replace(result, view=partial(pages.framed, pages.comparison, shown))
 
 
@@ -83,25 +84,33 @@ def stats(
 ) -> Reference:
     """Write a reference file that stands in for `source`, and its codes to `codes` if given."""
     if thumbnails and moments_only:
-        raise InputError("--thumbnails and --moments-only exclude each other. Choose one.")
+        raise InputError(
+            f"{option('thumbnails')} and {option('moments_only')} exclude each other. Choose one."
+        )
+    out, codes = path_of("out", out), _optional_path("codes", codes)
     with start(source, **options) as run:
         opened = run.open(source, "source")
-        saving.claim(Path(out), ".npz", opened.path)
+        output.claim_file(out, ".npz", opened.path)
         if codes is not None:
-            saving.claim(Path(codes), ".npy", opened.path)
+            output.claim_file(codes, ".npy", opened.path)
         loader = run.loader([opened])
         images = loader.load(opened)
         images = replace(images, inception_score=explaining.inception_score(loader, images))
-        if codes is not None:
-            saving.save_codes(images, Path(codes))
-        saving.save_reference(images, Path(out), thumbnails, moments_only)
-        return Reference(
-            seed=run.settings.seed,
-            protocol=images.protocol,
-            source=Side.of(images),
-            out=str(out),
-            codes=None if codes is None else str(codes),
-        )
+        file, held = saving.as_reference(images, thumbnails, moments_only)
+        output.write_files({out: file} | ({codes: saving.as_table(images)} if codes else {}))
+        return Reference.of(images, run.settings.seed, out, codes, held)
+
+
+def save_moments(source: Source, out: Destination, **options: Unpack[Options]) -> Reference:
+    """Write what pytorch-fid's --save-stats does, a file made to be published, and the protocol."""
+    out = path_of("out", out)
+    with start(source, **options) as run:
+        opened = run.open(source, "source")
+        output.claim_file(out, ".npz", opened.path)
+        images = replace(run.loader([opened]).load(opened), inception_score=None)
+        file, held = saving.as_reference(images, thumbnails=False, moments_only=True)
+        output.write_files({out: file})
+        return Reference.of(images, run.settings.seed, out, None, held)
 
 
 def gate(
@@ -128,13 +137,14 @@ def gate(
     from fidwitness.analysis.compare import compare as analyse
     from fidwitness.analysis.gate import judge
     from fidwitness.analysis.rules import gather
-    from fidwitness.report import folder, gallery, pages
+    from fidwitness.report import gallery, pages
     from fidwitness.report import gate as report
 
+    out = _optional_path("out", out)
     if out is not None:  # if this run cannot judge, CI must not publish the last one's pass
-        report.withdraw_verdict(Path(out))
+        output.withdraw_verdict(out)
     rules = gather(
-        None if config is None else Path(config),
+        _optional_path("config", config),
         baseline=baseline,
         tolerance=tolerance,
         max_fid=max_fid,
@@ -151,7 +161,7 @@ def gate(
     with start(*given.values(), **options) as run:
         sources = [run.open(source, role) for role, source in given.items()]
         if out is not None:
-            folder.claim(Path(out), report.FILES)
+            output.claim_report(out, report.FILES)
         loader = run.loader(sources)
         sides = dict(zip(given, loader.load_all(sources), strict=True))
         reals, fakes = sides["real"], sides["fake"]
@@ -164,7 +174,7 @@ def gate(
         )
         if out is not None:
             result, contents = report.files(result, shown, sides)
-            folder.write(Path(out), contents)
+            output.write_report(out, contents)
         return replace(result, view=partial(pages.framed, pages.comparison, shown))
 
 
@@ -181,19 +191,19 @@ def batch(
     """
     from fidwitness.analysis import series
     from fidwitness.report import batch as report
-    from fidwitness.report import folder, gallery, pages
+    from fidwitness.report import gallery, pages
 
-    named = series.in_order(fakes)
+    named, out = series.in_order(fakes), _optional_path("out", out)
     with start(real, *named.values(), **options) as run:
         if out is not None:
-            folder.claim(Path(out), report.FILES)
-        each = None if out is None else partial(report.write_checkpoint, Path(out))
+            output.claim_report(out, report.FILES)
+        each = None if out is None else partial(report.write_checkpoint, out)
         result, reals = series.follow(run, real, named, each)
         shown = gallery.thumbnails(
             (image for track in result.modes for image in track.shown), {"real": reals}
         )
-        if out is not None:
-            result = report.write(Path(out), result, shown)
+        if out is not None and result.checkpoints:
+            result = report.write(out, result, shown)
         return replace(result, view=partial(pages.framed, report.page, shown))
 
 
@@ -209,20 +219,20 @@ def test(
 ) -> "TwoSampleTest":
     """Test whether two sets can be told apart; write the telling images to the folder `out`."""
     from fidwitness.analysis import two_sample
-    from fidwitness.report import folder
     from fidwitness.report import two_sample as report
 
     request = two_sample.Request(method, gauss_wasserstein, sinkhorn)
+    out = _optional_path("out", out)
     with start(real, fake, **options) as run:
         sources = [run.open(real, "real"), run.open(fake, "fake")]
         for source in sources:
             two_sample.require_enough(source.name, source.count_for("a test"))
         if out is not None:
-            folder.claim(Path(out), report.FILES)
+            output.claim_report(out, report.FILES)
         loader = run.loader(sources, may_switch=True)
         reals, fakes = loader.load_all(sources)
         result = two_sample.run(reals, fakes, request, loader)
-        return result if out is None else report.write(Path(out), result, reals, fakes)
+        return result if out is None else report.write(out, result, reals, fakes)
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # or pytest would run it wherever it is imported
@@ -245,17 +255,22 @@ def reweight(
     from fidwitness.analysis import reweight as analysis
     from fidwitness.report import reweight as report
 
-    methods.check("--kernel", kernel, methods.KERNELS)
+    methods.check("kernel", kernel, methods.KERNELS)
+    out = _optional_path("out", out)
     with start(real, fake, **options) as run:
         sources = [run.open(real, "real"), run.open(fake, "fake")]
         if out is not None:
-            report.claim(Path(out))
+            report.claim(out)
         request = analysis.Request(None if label is None else str(label), kernel, select)
         request.check_early(*sources)
         loader = run.loader(sources, may_switch=True)
         reals, fakes = loader.load_all(sources)
         result = analysis.run(reals, fakes, request, loader)
-        return result if out is None else report.write(Path(out), result, fakes)
+        return result if out is None else report.write(out, result, fakes)
+
+
+def _optional_path(keyword: str, value: Destination | None) -> Path | None:
+    return None if value is None else path_of(keyword, value)
 
 
 @dataclass(frozen=True)
@@ -286,8 +301,8 @@ def cache_prune(
 ) -> CacheInfo:
     """Drop entries unused for `older_than`, then the least recently used down to `max_size`."""
     before = cache_info(cache_dir)
-    limit = before.limit if max_size is None else byte_count(max_size)
+    limit = before.limit if max_size is None else byte_count("max_size", max_size)
     dropped = Cache(Path(before.path)).prune(
-        limit, None if older_than is None else seconds(older_than)
+        limit, None if older_than is None else seconds("older_than", older_than)
     )
     return replace(cache_info(cache_dir), freed_bytes=sum(entry.size for entry in dropped))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_on_command_line = False
+
 
 class InputError(ValueError):
     """Bad input or usage. The command line prints the message and exits with 2."""
@@ -14,6 +16,27 @@ class WeightsUnavailable(InputError):
 
 class OutOfDeviceMemory(InputError):
     """A GPU has no room for the work."""
+
+
+def option(name: str, value: object = None) -> str:
+    """Return an option as its reader would type it: `--crop 32`, or in Python `crop=32`."""
+    if not _on_command_line:
+        return f"`{name}`" if value is None else f"{name}={value!r}"
+    flag = "--" + name.replace("_", "-")
+    if value is None or value is True:
+        return flag
+    return f"{flag}={value}" if str(value).startswith("-") else f"{flag} {value}"
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Spell options as flags. The command line has the process to itself, threads and all."""
+    global _on_command_line
+    _on_command_line = True
+    try:
+        yield
+    finally:
+        _on_command_line = False
 
 
 def cause(error: object) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from importlib import import_module
 from types import ModuleType
 
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, option
 
 # Each name but the first is a module of `maths.slices`. The value is what its distance is called.
 WITNESSES = {
@@ -29,9 +29,9 @@ TESTS = {
 }
 
 
-def check(option: str, name: str, names: Collection[str]) -> None:
-    if name not in names:
-        raise InputError(f"{option} {name}: choose from {', '.join(names)}.")
+def check(keyword: str, name: str, names: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in names:
+        raise InputError(f"{option(keyword, name)}: choose from {', '.join(names)}.")
 
 
 def module(package: str, name: str) -> ModuleType:

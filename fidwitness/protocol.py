@@ -7,11 +7,11 @@ from typing import Literal
 EncoderName = Literal["inception-fid", "inception-imagenet", "dinov2-small", "dinov2-large"]
 Resize = Literal["pytorch-fid", "tensorflow", "clean"]
 Precision = Literal["exact", "fast"]
-PixelRange = Literal["0..1", "-1..1", "0..255"]
+PixelRange = Literal["0..1", "-1..1", "0..255", "0..1023", "0..4095", "0..16383", "0..65535"]
 
 FID_SHA256 = "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2"
 
-# Raise this when the same file would decode to other pixels or facts.
+# Raise this when content with the same digest would decode to other pixels or facts.
 DECODING_RULES = 1
 
 
@@ -29,9 +29,13 @@ class Protocol:
     decoding: int = DECODING_RULES
 
     @property
+    def has_fid_weights(self) -> bool:
+        return self.encoder == "inception-fid" and self.weights_sha256 == FID_SHA256
+
+    @property
     def is_fid(self) -> bool:
         """Whether the Fréchet distance between such codes may be called FID."""
-        return self.encoder == "inception-fid" and self.weights_sha256 == FID_SHA256
+        return self.has_fid_weights and self.width == 2048
 
     @property
     def distance_name(self) -> str:

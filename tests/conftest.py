@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
 from fidwitness.cli.main import run
+from fidwitness.encoders import weights
 from tests.support import SAMPLES
 
 
@@ -54,7 +54,7 @@ def samples(samples_cache, monkeypatch):
 
 @pytest.fixture(scope="session")
 def imagenet_weights():
-    return hf_hub_download("timm/inception_v3.tv_in1k", "model.safetensors")
+    return str(weights.find("inception-imagenet", None, print).path)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Images as people save them give the same codes as their clean twins."""
 
 import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -69,46 +68,6 @@ def test_a_transparent_palette_entry(cli):
     same(cli, save("d", images, transparency=0), expected)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm"])
-def test_sixteen_bit_grey(cli, suffix):
-    same(cli, save("d", IMAGES[..., 0].astype(np.uint16) * 257, suffix), IMAGES[..., 0])
-
-
-def test_sixteen_bit_colour_tiff(cli):
-    Path("d").mkdir()
-    for i, image in enumerate(IMAGES):
-        data = (image.astype("<u2") * 257).tobytes()
-        tags = {256: 40, 257: 32, 258: 16, 259: 1, 262: 2, 273: 8, 277: 3, 278: 32, 279: len(data)}
-        table = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
-        header = b"II*\0" + struct.pack("<I", 8 + len(data))
-        Path(f"d/{i}.tif").write_bytes(
-            header + data + struct.pack("<H", len(tags)) + table + bytes(4)
-        )
-    same(cli, "d", IMAGES)
-
-
-def test_sixteen_bit_colour(cli):
-    def chunk(kind, data):
-        return (
-            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-        )
-
-    Path("d").mkdir()
-    for i, image in enumerate(IMAGES):
-        rows = b"".join(
-            b"\0" + (row.astype(np.uint16) * 257).astype(">u2").tobytes() for row in image
-        )
-        parts = (
-            (b"IHDR", struct.pack(">IIBBBBB", 40, 32, 16, 2, 0, 0, 0)),
-            (b"IDAT", zlib.compress(rows)),
-            (b"IEND", b""),
-        )
-        Path(f"d/{i}.png").write_bytes(
-            b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*part) for part in parts)
-        )
-    same(cli, "d", IMAGES)
-
-
 @pytest.mark.parametrize(("mode", "options"), [("CMYK", {}), ("RGB", {"progressive": True})])
 def test_jpeg_variants(cli, mode, options):
     images = [Image.fromarray(image).convert(mode) for image in IMAGES]
@@ -129,6 +88,35 @@ def test_exif_orientation(cli, suffix):
         0.02 if finest else 1e-5,
     )
     assert checks(cli, "d")["exif-orientation"] == 2
+
+
+@pytest.mark.parametrize("suffix", [".png", ".webp", ".jpg", ".avif"])
+def test_damaged_exif_costs_no_picture(cli, suffix):
+    exif, rng = Image.Exif(), np.random.default_rng(0)
+    exif[0x010F], exif[0x011A], exif[0x0128] = "a maker of cameras", 72.0, 2
+    whole = exif.tobytes()[6:]
+    clean = save("clean", IMAGES, suffix, exif=exif)
+    data = (clean / f"0000{suffix}").read_bytes()
+    Path("d").mkdir()
+    for i in range(30):
+        block = bytearray(whole)
+        block[i] ^= int(rng.integers(1, 256))
+        damaged = data.replace(whole, block)
+        if suffix == ".png":  # which has a checksum, right for what was written
+            save("d", {f"{i}.png": IMAGES[0]}, exif=b"Exif\0\0" + bytes(block))
+        else:
+            assert damaged != data
+            Path(f"d/{i}{suffix}").write_bytes(damaged)
+    assert_same_codes(codes_of(cli, "d"), codes_of(cli, clean)[[0] * 30])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+def test_orientation_holds_beside_a_damaged_tag(cli, suffix):
+    turn, resolution, unit = (0x112, 3, 1, b"\0\6"), (0x11A, 2, 2, b"x"), (0x128, 3, 1, b"\0\2")
+    tags = b"".join(struct.pack(">HHI4s", *tag) for tag in (turn, resolution, unit))
+    exif = b"Exif\0\0MM\0*\0\0\0\x08\0\3" + tags + bytes(4)
+    finest = {"quality": 100, "subsampling": 0}
+    same(cli, save("d", np.rot90(IMAGES, axes=(1, 2)), suffix, exif=exif, **finest), IMAGES, 0.02)
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".webp"])

@@ -15,9 +15,11 @@ import pytest
 import torch
 
 import fidwitness
-from fidwitness.encoders import devices
+from fidwitness.encoders import convolution, devices, networks
 from fidwitness.encoders import encoder as encoders
 from fidwitness.encoders.encoder import Encoder
+from fidwitness.encoders.host import Host
+from fidwitness.pipeline.workers import cores
 from fidwitness.protocol import Protocol
 from tests.support import PROGRAM, assert_same_codes, codes_of, pictures, save
 
@@ -73,14 +75,25 @@ def test_fast_refuses_when_it_is_wrong_or_no_quicker(
     )
 
 
-def test_the_batch_halves_until_it_fits(imagenet_weights):
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.cuda.OutOfMemoryError("Tried to allocate 2 GiB"),
+        RuntimeError("MPS backend out of memory"),
+        RuntimeError("cuDNN error: CUDNN_STATUS_ALLOC_FAILED"),
+        RuntimeError("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    ],
+    ids=str,
+)
+def test_the_batch_halves_until_it_fits(imagenet_weights, error):
     encoder = Encoder(SHALLOW, Path(imagenet_weights), "cpu", None)
     staged = [encoder.stage(list(pictures(7))), encoder.stage(list(pictures(2, (20, 50))))]
     expected, network, room = encoder.codes(staged), encoder.network, 3
 
     def small_device(images):
         if len(images) > room:
-            raise torch.cuda.OutOfMemoryError("CUDA out of memory")
+            raise error
         return network(images)
 
     encoder.network, encoder.on_cpu, encoder.batch_size = small_device, False, 16
@@ -89,6 +102,56 @@ def test_the_batch_halves_until_it_fits(imagenet_weights):
     room = 0
     with pytest.raises(fidwitness.InputError, match="out of memory"):
         encoder.codes(staged)
+
+
+def test_only_a_cpu_gets_our_own_kernels():
+    weight, bias = torch.empty(64, 96, 3, 3, device="meta"), torch.empty(64, device="meta")
+    layer = convolution.fastest(weight, bias, (1, 1), (1, 1), (4, 96, 35, 35))
+    assert isinstance(layer, convolution.Direct)
+
+
+@pytest.fixture
+def four_gpus(monkeypatch):
+    """Pretend so far that a device can be chosen. The caller's current one is the third."""
+    zeros = torch.zeros
+    monkeypatch.setattr(torch, "zeros", lambda *shape, device=None: zeros(*shape))
+    for name, value in (("is_available", True), ("device_count", 4), ("current_device", 2)):
+        monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
+
+
+@pytest.mark.parametrize("name", ["cuda", "auto"])
+def test_a_bare_cuda_is_the_current_device_but_in_our_own_ranks(four_gpus, monkeypatch, name):
+    monkeypatch.setenv("LOCAL_RANK", "1")  # of the user's own job
+    chosen = [devices.choose(name, Host(local_rank=rank)).index for rank in (None, 0, 7)]
+    assert chosen == [2, 0, 3]
+
+
+def test_auto_names_its_device(cli, shallow):
+    assert "Using " in cli("fid", save("d", pictures(2)), "d").err
+    assert "Using " not in cli("fid", save("e", pictures(2, seed=1)), "e", "--device", "cpu").err
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a GPU that does not work")
+def test_auto_goes_to_the_cpu_when_the_gpu_does_not_work(cli, shallow, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    cli("fid", save("d", pictures(2)), "d", "--device", "cuda").refused("--device cpu")
+    outcome = cli("fid", "d", "d")
+    assert outcome.code == 0 and "GPU cannot be used" in outcome.err and "Using cpu" in outcome.err
+
+
+def test_auto_goes_to_the_cpu_when_the_gpu_is_full(cli, shallow, monkeypatch):
+    build = networks.build
+
+    def only_on_the_cpu(protocol, path, device, host):
+        if device.type != "cpu":
+            raise torch.cuda.OutOfMemoryError
+        return build(protocol, path, device, host)
+
+    monkeypatch.setattr(devices, "choose", lambda name, host: torch.device("mps"))
+    monkeypatch.setattr(networks, "build", only_on_the_cpu)
+    cli("fid", save("d", pictures(2)), "d", "--device", "mps").refused("out of memory")
+    outcome = cli("fid", "d", "d")
+    assert outcome.code == 0 and "no room" in outcome.err
 
 
 def test_matrix_threads_keep_to_the_quota(monkeypatch):
@@ -134,7 +197,8 @@ def free_port():
 
 
 def test_three_ranks_give_one_process_result(cli, shallow):
-    sides = save("real", pictures(11)), save("fake", pictures(2, seed=1))
+    twelve_bits = np.rint(pictures(11)[..., 0] * (4095 / 255)).astype(np.uint16)
+    sides = save("real", twelve_bits), save("fake", pictures(2, seed=1))
     torchrun = [
         sys.executable,
         "-m",
@@ -152,6 +216,31 @@ def test_three_ranks_give_one_process_result(cli, shallow):
     assert json.loads(ran.stdout)["real"]["count"] == 11  # one rank printed
     for side in sides:
         assert_same_codes(codes_of(cli, side), codes_of(cli, side, "--cache-dir", "fresh"))
+
+
+@pytest.mark.skipif(cores() < 2, reason="needs two cores")
+def test_rank_0_analyses_on_every_core():
+    script = (
+        "import runpy, threadpoolctl\n"
+        "try: runpy.run_module('fidwitness', run_name='__main__')\n"
+        "finally: print(min(pool['num_threads'] for pool in threadpoolctl.threadpool_info()))"
+    )
+    as_torchrun_sets = {
+        "TORCHELASTIC_RUN_ID": "test",
+        "OMP_NUM_THREADS": "1",
+        "RANK": "0",
+        "WORLD_SIZE": "1",
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": free_port(),
+    }
+    np.save("a.npy", np.eye(9))
+    ran = subprocess.run(
+        [sys.executable, "-c", script, "fid", "a.npy", "a.npy"],
+        env=os.environ | as_torchrun_sets,
+        capture_output=True,
+        text=True,
+    )
+    assert int(ran.stdout.split()[-1]) > 1, ran.stderr
 
 
 def test_a_killed_rank_ends_the_job_and_the_rerun_resumes(cli, shallow, encoded):

@@ -20,8 +20,11 @@ def test_the_training_loop_leaves_checkpoints_for_batch_and_gate(cli, shallow, m
 
     runpy.run_path(ROOT / "examples" / "train_gan.py", run_name="__main__")
 
-    assert "step 60: Fréchet distance" in capsys.readouterr().out
+    said = capsys.readouterr().out
     first, last = (np.load(f"run/step-{step}.npz")["arr_0"] for step in (1, 60))
-    assert last.std() > 3 * first.std()  # it starts as plain grey
+    assert first.shape == last.shape == (12, 28, 28) and (first != last).mean() > 0.5
     assert len(cli("batch", "real", *Path("run").iterdir(), "--json").json["ranking"]) == 2
+    for step in (1, 60):  # what it prints is the distance of what it saves
+        distance = cli("fid", "real", f"run/step-{step}.npz", "--json").json["frechet_distance"]
+        assert f"step {step}: Fréchet distance {distance:.1f}" in said
     assert cli("gate", "real", "run/step-1.npz", "--max-fid", 0.001).code == 1

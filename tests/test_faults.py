@@ -25,7 +25,7 @@ pytestmark = [
 KILLER = """
 import os, random, signal, sys, time
 import scipy.optimize, fidwitness.api, fidwitness.analysis.compare, fidwitness.report.comparison
-import fidwitness.encoders.encoder, fidwitness.encoders.inception
+import fidwitness.encoders.encoder, fidwitness.encoders.plain
 from fidwitness.cli.main import run
 from fidwitness.store import codes
 

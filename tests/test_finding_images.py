@@ -286,3 +286,54 @@ def test_an_adm_reference(cli, stand_in):
     assert "--resize tensorflow" in cli("fid", "adm.npz", fake, *options).err
     cropped = cli("fid", "adm.npz", fake, "--crop", 16, "--json", *options)
     assert cropped.json["real"]["count"] == 6 and "only its images" in cropped.err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"labels": ["cat", "dog"]}',
+        '{"labels": ["ab", "cd"]}',
+        '{"labels": {"cat": 0}}',
+        '{"labels": [[0, 0, 9, 9]]}',
+        '{"labels": 2}',
+        '{"labels": [1]}\n{"labels": [0]}\n',
+        "name: pets",
+        "",
+    ],
+)
+def test_a_dataset_json_that_is_not_stylegans_is_passed_over(cli, clean, text):
+    folder = save("d", named(*(f"{'ab'[i // 3]}/{i}.png" for i in range(6))))
+    (folder / "dataset.json").write_text(text)
+    for source in (folder, shutil.make_archive("packed", "zip", "d")):
+        assert_same_codes(codes_of(cli, source), clean)
+        assert header().labels == list("aaabbb")
+
+
+@pytest.mark.parametrize(
+    "names", [("images", "samples"), ("arr_0", "arr_1"), ("x", "y"), ("samples", "originals")]
+)
+def test_two_arrays_of_images_are_ambiguous(cli, names):
+    for other in (IMAGES[::-1], IMAGES / 255, IMAGES[:, ::2, ::2]):
+        np.savez("both.npz", **dict(zip(names, (IMAGES, other), strict=True)))
+        cli("fid", "both.npz", "both.npz").refused("both.npz", ", ".join(names))
+
+
+@pytest.mark.parametrize("name", ["arr_0", "pictures"])
+def test_images_are_found_among_what_comes_with_them(cli, clean, name):
+    extras = {"ids": np.arange(6), "z": np.ones((6, 8)), "prompts": np.array([{}] * 6)}
+    latents = {"latents": np.ones((6, 4, 8, 8))} if name == "arr_0" else {}
+    np.savez("a.npz", **{name: IMAGES}, **extras, **latents)
+    assert_same_codes(codes_of(cli, "a.npz"), clean)
+
+
+def test_adm_statistics_without_images(cli, stand_in):
+    options = ["--encoder", "inception-fid", "--weights", stand_in]
+    whole = codes_of(cli, save("whole", pictures(12)), "--resize", "tensorflow", *options)
+    np.savez("adm.npz", mu=whole.mean(0), sigma=np.cov(whole.T), mu_s=[0], sigma_s=[0])
+
+    result = cli("fid", "adm.npz", "whole", "--json", *options).json
+
+    assert result["protocol"]["resize"] == "tensorflow" and result["frechet_distance"] < 1e-4
+    assert "adm-reference" in [check["kind"] for check in result["checks"]]
+    cli("stats", "whole", "--out", "plain.npz", *options)
+    cli("fid", "adm.npz", "plain.npz", *options).refused("plain.npz", "--resize tensorflow")

@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 
 import fidwitness
-from tests.support import mixture, program, save_codes
+from tests.support import ROOT, mixture, program, save_codes
 
 EVEN = (1,) * 10
 
@@ -239,14 +241,24 @@ def test_exports_agree_and_keep_names_as_text(cli, monkeypatch):
     )
 
 
-def test_the_documented_workflow_is_valid():
-    import re
-    import shutil
+@pytest.fixture
+def workflow():
+    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/gates.md").read_text(), re.S)
+    return text
 
-    from tests.support import ROOT
 
+def test_the_documented_workflow_is_valid(workflow):
     if not shutil.which("actionlint"):
         pytest.skip("actionlint is not installed")
-    (workflow,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/gates.md").read_text(), re.S)
     checked = subprocess.run(["actionlint", "-"], input=workflow, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
+
+
+def test_the_documented_workflow_serves_forks_and_shares_its_cache(workflow):
+    assert not re.search(r"\b(vars|secrets)\.", workflow)  # forks get neither
+    assert re.search(r"push:\s+branches: \[main\]", workflow)  # others may read only main's cache
+    first_on_node_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6}
+    used = re.findall(r"uses: actions/([a-z-]+)\S*@v(\d+)", workflow)
+    assert len(used) == 5 and all(int(major) >= first_on_node_24[name] for name, major in used)
+    references = re.findall(r"^fidwitness stats .*", (ROOT / "docs/gates.md").read_text(), re.M)
+    assert references and all("--thumbnails" in line for line in references)

@@ -187,3 +187,40 @@ def test_pytorch_fid_reads_our_reference_files(cli, samples):
     assert cli("fid", *samples, "--json").json["frechet_distance"] == pytest.approx(
         theirs, rel=1e-4
     )
+
+
+@pytest.mark.parametrize("fault", ["wrong", "missing"])
+def test_a_faulty_tuned_network_gives_way_to_the_plain_one(cli, monkeypatch, fault):
+    folder, options = save("images", pictures(3)), ["--dims", 192, "--device", "cpu"]
+    expected = codes_of(cli, folder, *options, "--cache-dir", "sound")
+    forward = convolution.Transformed.forward
+
+    def faulty(self, x):
+        return forward(self, x) * 1.001 if fault == "wrong" else torch.ops.mkldnn._absent(x)
+
+    monkeypatch.setattr(convolution.Transformed, "forward", faulty)
+    for _ in range(2):  # the second run remembers
+        outcome = cli("stats", folder, "--out", "r.npz", "--codes", "c.npy", *options)
+        assert "plain network" in outcome.err
+        assert_same_codes(np.load("c.npy")[:3], expected)
+        save(folder, {"new.png": pictures(1, seed=1)[0]})
+        monkeypatch.setattr(convolution.Transformed, "forward", forward)
+
+
+def test_the_plain_network_is_asked_once_for_each_setting(cli, shallow, stand_in, monkeypatch):
+    from fidwitness.encoders import plain
+
+    built, make = [], plain.architecture
+    monkeypatch.setattr(plain, "architecture", lambda name: built.append(name) or make(name))
+
+    def builds(*options):
+        built.clear()
+        outcome = cli("stats", save("d", pictures(2, seed=next(seeds))), "--out", "r.npz", *options)
+        assert outcome.code == 0 and "plain network" not in outcome.err
+        return len(built)
+
+    seeds = iter(range(9))
+    assert [builds(), builds(), builds("--resize", "clean")] == [1, 0, 0]
+    assert builds("--encoder", "inception-fid", "--weights", stand_in) == 1
+    monkeypatch.setattr(torch, "__version__", "99.0.0")
+    assert builds() == 1

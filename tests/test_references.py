@@ -93,7 +93,8 @@ def test_a_peers_file_gives_what_moments_allow(cli, shallow, stand_in):
         w["p_value"] is None and not w["real_images"] and len(w["fake_images"]) == 10
         for w in result["witnesses"]
     )
-    assert "unrecorded-statistics" in [check["kind"] for check in result["checks"]]
+    said = {check["kind"]: check["message"] for check in result["checks"]}["unrecorded-statistics"]
+    assert all(words in said for words in ("--resize pytorch-fid", "tensorflow for", "clean for"))
     cli("fid", "peer.npz", fake).refused("peer.npz", "inception-fid")
 
 
@@ -101,10 +102,37 @@ def test_two_peer_files_need_no_weights(cli, monkeypatch):
     monkeypatch.delenv("FIDWITNESS_ENCODER")
     np.savez("a.npz", mu=np.zeros(192), sigma=np.eye(192))
     np.savez("b.npz", mu=np.full(192, 0.5, np.float32), sigma=4 * np.eye(192, dtype=np.float32))
-    assert cli("fid", "a.npz", "b.npz").out == "FID:  240.0000\n"
+    assert cli("fid", "a.npz", "b.npz", "--dims", 192).out == "FID:  240.0000\n"
     assert cli("compare", "a.npz", "b.npz", "--json").json["frechet_distance"] == pytest.approx(240)
     np.savez("c.npz", mu=np.zeros(192), sigma=np.full((192, 192), np.nan))
     cli("fid", "a.npz", "c.npz").refused("c.npz", "NaN")
+
+
+@pytest.mark.parametrize(("width", "name"), [(768, "Frechet distance (unknown)"), (2048, "FID")])
+def test_only_moments_of_the_last_layer_are_called_fid(cli, monkeypatch, width, name):
+    monkeypatch.delenv("FIDWITNESS_ENCODER")
+    for file, mean in (("a.npz", 0), ("b.npz", 1)):
+        np.savez(file, mu=np.full(width, mean), sigma=np.eye(width, dtype=np.float32))
+    assert cli("fid", "a.npz", "b.npz").out == f"{name}:  {width}.0000\n"
+    result = cli("fid", "a.npz", "b.npz", "--dims", width, "--json").json
+    assert result["fid"] == (result["frechet_distance"] if name == "FID" else None)
+
+
+def test_save_stats_writes_a_file_fit_to_publish(cli):
+    save("real", {f"secret/{i}.png": image for i, image in enumerate(pictures(20))})
+    assert "nothing about any one image" in cli("fid", "--save-stats", "real", "real.npz").out
+    file = np.load("real.npz")
+    header = json.loads(file["fidwitness"].tobytes())
+    assert set(file.files) == {"fidwitness", "mu", "sigma"} and header["inception_score"] is None
+    assert b"secret" not in Path("real.npz").read_bytes()
+    cli("fid", "real.npz", "real", "--resize", "clean").refused("resize pytorch-fid against clean")
+
+
+def test_stats_says_what_its_file_holds(cli, shallow):
+    arguments = "stats", save("real", pictures(3)), "--out", "real.npz"
+    assert "each image's name, code, hash," in cli(*arguments).out
+    assert "perceptual hash, thumbnail" in cli(*arguments, "--thumbnails").out
+    assert cli(*arguments, "--moments-only", "--json").json["per_image"] == []
 
 
 def test_stats_never_overwrites_other_data(cli, shallow):

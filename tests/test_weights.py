@@ -5,7 +5,10 @@ import http.server
 import os
 import pickle
 import shutil
+import socket
+import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,7 @@ import pytest
 import torch
 
 from fidwitness import protocol
-from fidwitness.encoders import legacy
+from fidwitness.encoders import download, legacy
 from fidwitness.encoders.weights import FID_FILE
 from tests.support import codes_of, pictures, program, save
 
@@ -35,25 +38,32 @@ def published(stand_in, monkeypatch):
 
 @pytest.fixture
 def serve(monkeypatch):
-    """Serve the given bytes on loopback as the weights, promising `length` of them."""
+    """Serve the given bytes on loopback as the weights, promising `length` of them.
+
+    Each of the `breaks` ends one answer at a byte, after seconds of silence.
+    """
     answer, requests = {}, []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            requests.append(self.path)
-            self.send_response(answer["status"])
-            self.send_header("Content-Length", answer["length"])
+            requests.append(wanted := self.headers["Range"])
+            start = int(wanted[6:-1]) if wanted and answer["ranges"] else 0
+            end, silence = next(answer["breaks"], (None, 0))
+            self.send_response(206 if start else answer["status"])
+            self.send_header("Content-Length", answer["length"] - start)
             self.end_headers()
-            self.wfile.write(answer["data"])
+            self.wfile.write(answer["data"][start:end])
+            time.sleep(silence)
 
         def log_message(self, *arguments):
             pass
 
-    def set_answer(data, length=None, status=200):
+    def set_answer(data, length=None, status=200, breaks=(), ranges=False):
         answer.update(data=data, length=length or len(data), status=status)
+        answer.update(breaks=iter(breaks), ranges=ranges)
         return requests
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         monkeypatch.setenv("FIDWITNESS_WEIGHTS_URL", f"http://127.0.0.1:{server.server_port}/w.pth")
         yield set_answer
@@ -66,10 +76,37 @@ def hub_files():
 
 def test_the_weights_download_once_into_torchs_hub(cli, sides, published, serve):
     requests = serve(published)
-    assert cli("fid", *sides).out.startswith("FID:  ")
-    result = cli("fid", *sides, "--json").json
+    result = cli("fid", *sides, "--dims", 2048, "--json").json
     assert result["fid"] == result["frechet_distance"] > 0
+    assert cli("fid", *sides, "--dims", 2048).out.startswith("FID:  ")
     assert (hub_files(), len(requests)) == ([FID_FILE], 1)
+
+
+def test_an_earlier_layer_keeps_pytorch_fids_line_but_is_not_fid(cli, sides, published, serve):
+    serve(published)
+    outcome = cli("fid", *sides, "--dims", 64)
+    assert outcome.out.startswith("FID:  ") and "not the FID that papers report" in outcome.err
+    assert cli("fid", *sides, "--dims", 64, "--json").json["fid"] is None
+    assert "FID" not in cli("compare", *sides, "--dims", 64).out
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_download_outlasts_a_stall_and_a_cut(cli, sides, published, serve, ranges):
+    requests = serve(published, breaks=[(3_000_000, 6), (9_000_000, 0)], ranges=ranges)
+    assert cli("fid", *sides).code == 0
+    assert hub_files() == [FID_FILE]
+    assert requests == [None, "bytes=3000000-", "bytes=9000000-"]
+
+
+def test_a_host_that_never_answers_is_asked_once(cli, sides, monkeypatch):
+    monkeypatch.setattr(download, "PATIENCE", (0.2, 0.2, 0.2))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("FIDWITNESS_WEIGHTS_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        cli("fid", *sides).refused("timed out", "--weights")
+        silent.setblocking(False)
+        silent.accept()[0].close()
+        with pytest.raises(BlockingIOError):
+            silent.accept()
 
 
 @pytest.mark.parametrize("fault", ["cut short", "altered", "missing"])
@@ -129,12 +166,40 @@ def test_hugging_face_out_of_reach(sides, closed_port, tmp_path):
     assert "timm/inception_v3.tv_in1k" in outcome.stderr and "Traceback" not in outcome.stderr
 
 
-def test_a_damaged_copy_from_hugging_face(cli, monkeypatch):
-    import huggingface_hub
+@pytest.fixture
+def hub_cache(tmp_path, monkeypatch, closed_port):
+    """An empty Hugging Face cache, and no way to fill it."""
+    from huggingface_hub import constants
 
-    Path("0" * 64).write_bytes(b"altered")
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *arguments: "0" * 64)
-    cli("fid", save("d", pictures(2)), "d").refused("0" * 64, "damaged", "Delete it")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    return tmp_path / "hub"
+
+
+@pytest.mark.parametrize("healthy", [True, False])
+def test_a_copy_from_hugging_face_is_judged_by_its_pinned_hash(
+    cli, imagenet_weights, hub_cache, healthy
+):
+    """Through Xet, a blob's name is not its SHA-256. Without symbolic links it has no such name."""
+    model, revision = (
+        hub_cache / "models--timm--inception_v3.tv_in1k",
+        Path(imagenet_weights).parent,
+    )
+    file = model / "snapshots" / revision.name / "model.safetensors"
+    file.parent.mkdir(parents=True), (model / "refs").mkdir()
+    (model / "refs/main").write_text(revision.name)
+    folder = save("d", pictures(2))
+    if healthy:
+        file.symlink_to(shutil.copy(imagenet_weights, hub_cache / ("0" * 64)))
+        assert cli("fid", folder, folder).code == 0
+    else:
+        file.write_bytes(Path(imagenet_weights).read_bytes()[:-4] + bytes(4))
+        cli("fid", folder, folder).refused(file, "damaged", "Delete it")
+
+
+def test_transformers_is_asked_for_before_the_download(cli, sides, hub_cache, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    cli("fid", *sides, "--encoder", "dinov2-large", "--dims", 1024).refused("transformers package")
 
 
 def test_both_of_torchs_file_formats_load(cli, sides, stand_in):

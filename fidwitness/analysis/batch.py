@@ -52,6 +52,14 @@ class Failure:
     message: str
 
 
+@dataclass(frozen=True)
+class EarlierReport:
+    """A checkpoint's report from an earlier run, kept because this run had errors."""
+
+    source: str
+    report: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Batch(Record):
     real: Side
@@ -60,6 +68,7 @@ class Batch(Record):
     ranking: list[Rank]  # best first
     modes: list[Track]
     errors: list[Failure]
+    earlier_reports: list[EarlierReport] = field(default_factory=list)
 
     @property
     def common_checks(self) -> list[Check]:

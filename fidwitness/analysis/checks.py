@@ -179,19 +179,25 @@ def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
 
 
 def _one_side(role: str, images: CodeSet) -> Iterator[Check]:
-    if images.foreign_moments and images.count:
+    resize = images.protocol.resize
+    if images.adm:
+        rest = f", and all else its {images.count:,} images" if images.count else ""
+        how = f" Images were resized as {resize} does." if resize else ""
         yield Check(
             "adm-reference",
-            f"The {role} side is an ADM reference: the distance uses its whole-set moments, "
-            "and all "
-            f"else its {images.count:,} images. Images were resized as "
-            f"{images.protocol.resize} does.",
+            f"The {role} side is an ADM reference: the distance uses its whole-set moments{rest}."
+            f"{how}",
         )
     elif images.foreign_moments:
+        how = (
+            f": --resize {resize} here. Use pytorch-fid for that tool's files, tensorflow for "
+            "those of ADM, EDM, StyleGAN, torch-fidelity and TensorFlow's own code, and clean for "
+            "clean-fid's"
+        )
         yield Check(
             "unrecorded-statistics",
             f"The {role} side is a mu/sigma file with no record of how it was made. The number "
-            "holds only if it used the same network and resizing.",
+            f"holds only if it used the same network and resizing{how if resize else ''}.",
         )
     if images.skipped:
         yield Check(

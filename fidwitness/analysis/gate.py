@@ -9,9 +9,8 @@ from fidwitness.analysis import distances, lost_modes, sets
 from fidwitness.analysis import modes as mode_finder
 from fidwitness.analysis.results import Comparison, Shown, Side, Verdict
 from fidwitness.analysis.rules import LIMITS, Rules
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, option
 from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.pipeline.settings import option
 from fidwitness.store.cache import Cache
 
 # The chances of failing an unchanged generator, which add up to 2% with those of lost modes.
@@ -67,7 +66,7 @@ def against_baseline(
     if not modes.modes:
         raise InputError(
             f"{real.source}: too few distinct images to tell whether a mode was lost. "
-            "Give at least 36, or use absolute limits without --baseline."
+            f"Give at least 36, or use absolute limits without {option('baseline')}."
         )
     lost, detectable = lost_modes.judge(modes, real, fake, baseline, seed)
     return [
@@ -102,7 +101,7 @@ def _limit(name: str, limit: float, result: Comparison) -> Verdict:
     floor = {"max_fid": result.noise_floor, "max_bures": result.bures_noise_floor}.get(name)
     if not passed and floor and limit < floor:
         message += f" Even real images would score about {floor:.3g} at these counts."
-    return Verdict(option(name)[2:], bool(passed), value, limit, message)
+    return Verdict(name.replace("_", "-"), bool(passed), value, limit, message)
 
 
 def _distance(

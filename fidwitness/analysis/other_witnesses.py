@@ -7,6 +7,7 @@ import numpy as np
 
 from fidwitness.analysis import distances, findings, sets
 from fidwitness.analysis.results import Comparison
+from fidwitness.errors import option
 from fidwitness.maths import kernels, slices
 from fidwitness.maths.frechet import Coupling
 from fidwitness.maths.slices import held_out
@@ -17,7 +18,7 @@ from fidwitness.store.cache import Cache
 def substitute(
     result: Comparison, real: CodeSet, fake: CodeSet, witness: str, kernel: str, cache: Cache
 ) -> Comparison:
-    codes = [images.need_codes(f"--witness {witness}") for images in (real, fake)]
+    codes = [images.need_codes(option("witness", witness)) for images in (real, fake)]
     features = bandwidth = None
     if kernel == "gaussian":
         feature_map = kernels.Features.fit(codes, np.random.default_rng(result.seed))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fidwitness.analysis import checks
 from fidwitness.analysis.results import PRIVATE, SHOWN, Check, Record, Side
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, option
 from fidwitness.maths import kernels, reweighting
 from fidwitness.maths.moments import moments_of
 from fidwitness.pipeline.codeset import CodeSet
@@ -32,7 +32,7 @@ class Request:
         """Refuse what can be told before any image is encoded."""
         self.check_count(fake.name, fake.count_for("reweighting"))
         if self.label is not None or self.kernel != "linear":
-            real.count_for("--label or --kernel")
+            real.count_for("a label or a kernel")
         if listed := real.images or real.header:
             self.rows(real.name, listed.labels)
 
@@ -58,8 +58,8 @@ class Request:
     def check_count(self, source: str, count: int) -> None:
         if self.select is not None and self.select not in range(1, count + 1):
             raise InputError(
-                f"--select {self.select}: {source} has {count:,} images. Use a whole number from 1 "
-                "to that."
+                f"{option('select', self.select)}: {source} has {count:,} images. Use a whole "
+                "number from 1 to that."
             )
 
 
@@ -95,7 +95,7 @@ def run(real: CodeSet, fake: CodeSet, request: Request, loader: Loader) -> Rewei
         if request.label is None and request.kernel == "linear":
             target = real.moments.second()
         else:
-            codes = real.need_codes("--label or --kernel")
+            codes = real.need_codes("a label or a kernel")
             codes = codes[request.rows(real.source, real.labels) or slice(None)]
             if request.kernel == "gaussian":
                 features = kernels.Features.fit([codes, points], rng)

@@ -7,8 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from fidwitness.errors import InputError, reading
-from fidwitness.pipeline.settings import option
+from fidwitness.errors import InputError, option, reading
 
 DEFAULT_TOLERANCE = 0.02
 
@@ -44,8 +43,9 @@ class Rules:
                 raise InputError(f"{option(name)} is {value!r}; it must be {wanted}.")
         if self.baseline is None and all(getattr(self, name) is None for name in LIMITS):
             raise InputError(
-                "The gate has no rule. Pass --baseline or a limit such as --max-fid, or put them "
-                "under [tool.fidwitness] in pyproject.toml."
+                f"The gate has no rule. Pass {option('baseline')} or a limit such as "
+                f"{option('max_fid')}, or put them under [tool.fidwitness] in pyproject.toml or "
+                f"the file given to {option('config')}."
             )
 
 
@@ -53,9 +53,12 @@ LIMITS = tuple(item.name for item in fields(Rules) if item.name.startswith(("max
 
 
 def nearest_config() -> Path | None:
-    """Return the first pyproject.toml from the current folder upwards."""
-    nearby = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
-    return next(filter(Path.is_file, nearby), None)
+    """Return the first pyproject.toml from the current folder upwards.
+
+    The path is relative, since the baseline's is made from it and goes into the report.
+    """
+    levels = range(len(Path.cwd().parts))
+    return next(filter(Path.is_file, (Path(*[".."] * up, "pyproject.toml") for up in levels)), None)
 
 
 def gather(config: Path | None, **given: Any) -> Rules:
@@ -66,7 +69,7 @@ def gather(config: Path | None, **given: Any) -> Rules:
 
 def _read(path: Path) -> dict[str, Any]:
     with reading(path, "the rules", "Mend the file, and save it as UTF-8."):
-        document = tomllib.loads(path.read_text("utf-8-sig"))
+        document = tomllib.loads(path.expanduser().read_text("utf-8-sig"))
         table = dict(document.get("tool", {}).get("fidwitness", {}))
     known = [item.name for item in fields(Rules)]
     rules = {}
@@ -77,7 +80,7 @@ def _read(path: Path) -> dict[str, Any]:
                 f"Use {', '.join(name.replace('_', '-') for name in known)}."
             )
         if name == "baseline" and isinstance(value, str):
-            value = path.parent / Path(value.replace("\\", "/")).expanduser()
+            value = (Path() if value.startswith("~") else path.parent) / value.replace("\\", "/")
         elif name == "baseline" or isinstance(value, bool) or not isinstance(value, int | float):
             kind = "a path in quotes" if name == "baseline" else "a number without quotes"
             raise InputError(f"{path}: {key} is {value!r}; write {kind}.")

@@ -17,12 +17,11 @@ from fidwitness.analysis.distances import Estimate
 from fidwitness.analysis.results import Comparison, Side
 from fidwitness.errors import InputError
 from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.pipeline.opening import Opened, as_path
+from fidwitness.pipeline.opening import Opened, as_path, name_of
 from fidwitness.pipeline.run import Run
-from fidwitness.sources.source import text
 
-# Called with a checkpoint's result, the reals, and a function that loads the checkpoint.
-Visitor = Callable[[Comparison, CodeSet, Callable[[], CodeSet]], Comparison]
+# Called with a checkpoint's result, the reals, a function that loads the checkpoint, and its mark.
+Visitor = Callable[[Comparison, CodeSet, Callable[[], CodeSet], str], Comparison]
 T = TypeVar("T")
 
 
@@ -31,11 +30,10 @@ def in_order(fakes: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(fakes, Mapping):
         named = {str(name): source for name, source in fakes.items()}
     else:
-        sources = [fakes] if isinstance(fakes, str | os.PathLike) else list(fakes)
-        named = {
-            text(str(as_path(source) or f"checkpoint {i}")): source
-            for i, source in enumerate(sources)
-        }
+        sources = [fakes] if isinstance(fakes, str | os.PathLike) else fakes
+        if not isinstance(sources, Iterable):
+            raise InputError(f"fakes: got a {type(fakes).__name__}. Pass a list of sources.")
+        named = {name_of(source, f"checkpoint {i}"): source for i, source in enumerate(sources)}
         named = {name: named[name] for name in sorted(named, key=batch.natural_key)}
     if not named:
         raise InputError("No checkpoint was given. Name at least one, as in runs/step-*/.")
@@ -53,7 +51,10 @@ def follow(
         try:
             yield
         except InputError as error:
-            errors.append(Failure(name, str(error)))
+            # The message goes into the report, so a `~` stays as it was typed.
+            path, message = as_path(fakes[name]), str(error)
+            typed = message.replace(str(path), name_of(fakes[name], name)) if path else message
+            errors.append(Failure(name, typed))
 
     source, opened = run.open(real, "real"), dict[str, Opened]()
     for name, given in fakes.items():
@@ -106,7 +107,10 @@ def follow(
                 name, "result", tuple[Comparison, np.ndarray], partial(examine, name)
             )
             result = replace(result, real=Side.of(reals), fake=replace(result.fake, source=name))
-            results[name] = visit(result, reals, partial(load, name)) if visit else result
+            if visit:
+                mark = loader.mark(opened[name]) or load(name).mark
+                result = visit(result, reals, partial(load, name), mark)
+            results[name] = result
 
     common = min((result.fake.count or 0 for result in results.values()), default=None)
     estimates = {}

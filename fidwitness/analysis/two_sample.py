@@ -8,7 +8,7 @@ import numpy as np
 from fidwitness import methods
 from fidwitness.analysis import distances, findings, sets, traits
 from fidwitness.analysis.results import PRIVATE, Distance, Side, top
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, option
 from fidwitness.maths import frechet, kernels, transport
 from fidwitness.maths.candidates import Pool, distinct, repeats
 from fidwitness.maths.frechet import Gaussian
@@ -28,9 +28,11 @@ class Request:
     sinkhorn: bool = False
 
     def __post_init__(self) -> None:
-        methods.check("--method", self.method, methods.TESTS)
+        methods.check("method", self.method, methods.TESTS)
         if self.sinkhorn and find_spec("ot") is None:
-            raise InputError("--sinkhorn needs the POT package. Install it with: pip install pot")
+            raise InputError(
+                f"{option('sinkhorn')} needs the POT package. Install it with: pip install pot"
+            )
 
 
 @dataclass(frozen=True)

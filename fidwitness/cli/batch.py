@@ -43,7 +43,11 @@ def command(
     if result.errors:
         count = len(result.errors)
         heading = f"{count} of {count + len(result.checkpoints)} checkpoints could not be used."
-        raise InputError("\n".join([heading, *(error.message for error in result.errors)]))
+        lines = [heading, *(error.message for error in result.errors)]
+        if result.earlier_reports:
+            kept = ", ".join(report.source for report in result.earlier_reports)
+            lines.append(f"The earlier reports of these are kept: {kept}")
+        raise InputError("\n".join(lines))
 
 
 def _summarise(result: "Batch") -> None:

@@ -14,7 +14,7 @@ def command(
     fake: Fake,
     save_stats: Annotated[
         bool,
-        typer.Option("--save-stats", help="As in pytorch-fid: write REAL's statistics to FAKE."),
+        typer.Option("--save-stats", help="As in pytorch-fid: write REAL's moments to FAKE."),
     ] = False,
     json: Json = False,
     **options: Any,
@@ -29,14 +29,23 @@ def command(
     """
     from fidwitness import api
     from fidwitness.cli.terminal import say, say_checks
+    from fidwitness.pipeline.settings import Settings
 
     if save_stats:  # NumPy adds the ending for pytorch-fid
         out = fake if fake.lower().endswith(".npz") else f"{fake}.npz"
-        return stats.announce(api.stats(real, out=out, **options), json)
+        return stats.announce(api.save_moments(real, out, **options), json)
     result = api.fid(real, fake, **options)
     if json:
         return typer.echo(result.to_json())
     say_checks(result.checks, err=True)
-    name = "FID" if result.protocol.is_fid else f"Frechet distance ({result.protocol.encoder})"
+    protocol = result.protocol
+    name = "FID" if protocol.is_fid else f"Frechet distance ({protocol.encoder})"
+    if (
+        protocol.has_fid_weights
+        and not protocol.is_fid
+        and Settings.of({"dims": options["dims"]}).dims
+    ):
+        name = "FID"  # scripts written for pytorch-fid read this line
+        say(f"Note: at --dims {protocol.width} this is not the FID that papers report.", err=True)
     value = result.frechet_distance
     say(f"{name}:  {value:.4f}" if value >= 1 or value == 0 else f"{name}:  {value:.8f}")

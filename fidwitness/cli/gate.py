@@ -1,5 +1,6 @@
 """`fidwitness gate`."""
 
+import argparse
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,9 +8,21 @@ from typing import Annotated, Any
 import typer
 
 from fidwitness.cli.options import DEFAULT_OUT, Fake, Json, NoReport, Out, Real, shared
-from fidwitness.errors import writing
+from fidwitness.errors import cause
 
 BREACHED = 1
+
+
+def withdraw_verdict(arguments: list[str]) -> None:
+    """Withdraw the old verdict of a gate's command line, which may yet prove to be unusable."""
+    if "gate" not in [word for word in arguments if not word.startswith("-")][:1]:
+        return
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--out", nargs="?", type=Path, default=DEFAULT_OUT, const=DEFAULT_OUT)
+    if {"-h", "--help", "--version", "--no-report"}.isdisjoint(arguments):
+        from fidwitness.store import output
+
+        output.withdraw_verdict(parser.parse_known_args(arguments)[0].out)
 
 
 def _limit(text: str) -> Any:
@@ -87,8 +100,11 @@ def command(
     )
 
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with writing(summary), open(summary, "a", encoding="utf-8") as file:
-            file.write("\n" + report.markdown(result))
+        try:
+            with open(summary, "a", encoding="utf-8") as file:
+                file.write("\n" + report.markdown(result))
+        except OSError as error:  # the verdict is written, and the exit code must agree with it
+            say(f"{summary}: cannot add to GITHUB_STEP_SUMMARY ({cause(error)}).", err=True)
     if json:
         typer.echo(result.to_json())
     else:

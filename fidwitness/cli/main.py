@@ -2,16 +2,17 @@
 
 import atexit
 import gc
-import io
+import os
 import sys
 import traceback
+import warnings
 from typing import Annotated
 
 import typer
 
 from fidwitness import __version__
-from fidwitness.cli import batch, cache, compare, fid, gate, reweight, stats, test
-from fidwitness.errors import InputError
+from fidwitness.cli import batch, cache, compare, fid, gate, reweight, stats, streams, test
+from fidwitness.errors import InputError, command_line
 
 BAD_INPUT, FAULT = 2, 3
 
@@ -51,19 +52,25 @@ def _program(
 
 
 def run(under_torchrun: bool = False) -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a code page may lack a file name's characters
-            stream.reconfigure(errors="backslashreplace")
+    streams.prepare()
     atexit.register(gc.freeze)  # or the exit spends half a second on torch's objects
+    # Pillow warns of damaged metadata, which we pass over, and of sizes below our own limit.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    if under_torchrun and os.environ.get("RANK") == "0" and os.getenv("OMP_NUM_THREADS") == "1":
+        # torchrun sets it so that ranks share the cores, but rank 0 analyses alone. NumPy and
+        # torch read it when they load, and encoding keeps to a rank's share regardless.
+        del os.environ["OMP_NUM_THREADS"]
     ranks = None
     try:
-        if under_torchrun:
-            from fidwitness.pipeline.ranks import Ranks
+        with command_line():
+            gate.withdraw_verdict(sys.argv[1:])
+            if under_torchrun:
+                from fidwitness.pipeline.ranks import Ranks
 
-            ranks = Ranks()
-            if ranks.rank:
-                return ranks.serve()
-        app(prog_name="fidwitness", obj=ranks)
+                ranks = Ranks()
+                if ranks.rank:
+                    return ranks.serve()
+            app(prog_name="fidwitness", obj=ranks)
     except InputError as error:
         from fidwitness.cli.terminal import say
 

@@ -61,7 +61,12 @@ _SHARED = {
     "dims": _option(
         int, "Inception layer by its width: 64, 192, 768 or 2048 (default).", metavar="N"
     ),
-    "pixel_range": _option(str, "Of float arrays: 0..1, -1..1 or 0..255.", metavar="RANGE"),
+    "pixel_range": _option(
+        str,
+        "Of float arrays and 16-bit data: 0..1, -1..1, 0..255, 0..1023, 0..4095, 0..16383 or "
+        "0..65535.",
+        metavar="RANGE",
+    ),
     "skip_unreadable": _option(
         bool, "Leave out images that cannot be read, and list them.", "--skip-unreadable"
     ),

@@ -10,6 +10,15 @@ from fidwitness.cli.options import Json, Single, shared
 if TYPE_CHECKING:
     from fidwitness.analysis.results import Reference
 
+_PER_IMAGE = {
+    "names": "name",
+    "labels": "label",
+    "codes": "code",
+    "digests": "hash",
+    "facts": "size, colour summary, perceptual hash",
+    "thumbnails": "thumbnail",
+}
+
 
 @shared
 def command(
@@ -57,5 +66,12 @@ def announce(result: "Reference", json: bool) -> None:
         return typer.echo(result.to_json())
     skipped = result.source.skipped
     say(f"Wrote {result.out}: {result.source.count:,} images, {result.protocol.encoder}")
+    held = ", ".join(_PER_IMAGE[name] for name in result.per_image)
+    say(
+        f"It holds the moments, the protocol, and each image's {held}. To share the moments "
+        "alone, use --moments-only."
+        if held
+        else "It holds the moments and the protocol, and nothing about any one image."
+    )
     if skipped:
         say(f"Unreadable images were left out: {len(skipped):,}, such as {skipped[0]}.", err=True)

@@ -33,6 +33,9 @@ class TerminalObserver(Observer):
     def say(self, text: str) -> None:
         say(text, err=True)
 
+    def remark(self, text: str) -> None:
+        self.notice(text)
+
     @contextmanager
     def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         description = visible(description)

@@ -29,7 +29,7 @@ class Direct(nn.Module):
 class Packed(nn.Module):
     """`Direct` on a CPU, with the weights kept in oneDNN's layout and the ReLU fused.
 
-    Both operators are private to torch; the parity tests guard them.
+    Both operators are private to torch, so `networks.build` checks them before their first use.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Packed(nn.Module):
 
 
 class Transformed(nn.Module):
-    """relu(conv(x) + bias) at stride 1, by one `Algorithm` down the rows and one across.
+    """relu(conv(x) + bias) at stride 1 on a CPU, by an `Algorithm` down the rows and one across.
 
     Tiles are gathered with the transformed axes first, so every step is a dense matrix product.
     """
@@ -79,7 +79,7 @@ class Transformed(nn.Module):
         (rows, columns), channels = self.tiles, len(self.bias)
         y = x.new_empty(len(x), rows, self.step[0], columns, self.step[1], channels)
         # One large map fills a core's cache; small ones go together, to repay fetching the weights.
-        together = 1 if x.is_cpu and min(self.size) > 32 else len(x)
+        together = 1 if min(self.size) > 32 else len(x)
         for images, out in zip(x.split(together), y.split(together), strict=True):
             self._convolve(images, out)
         y = y.view(len(x), rows * self.step[0], columns * self.step[1], channels)
@@ -101,12 +101,10 @@ class _Scratch(threading.local):
     """Two buffers a thread, used in turn, so that a chain of steps stays in the CPU's cache."""
 
     def __init__(self) -> None:
-        self.buffers = [torch.empty(0), torch.empty(0)]
+        self.buffers = [torch.empty(0, device="cpu")] * 2
 
     def take(self, like: Tensor, *shape: int) -> Tensor:
         """Return room that stays valid until the next call but one."""
-        if not like.is_cpu:
-            return like.new_empty(shape)
         self.buffers.reverse()
         if len(self.buffers[0]) < (size := math.prod(shape)):
             with torch.inference_mode(False):  # it outlives the mode of this call
@@ -121,11 +119,13 @@ def fastest(
     weight: Tensor, bias: Tensor | None, stride: Pair, padding: Pair, shape: torch.Size
 ) -> nn.Module:
     """Return the quickest way to run this layer on inputs of `shape`."""
+    if not weight.is_cpu:  # cuDNN has such algorithms too, written for its own hardware
+        return Direct(weight, bias, stride, padding)
     # Thin layers spend the saving on moving memory, and only float32 can afford the rounding.
     wide = stride == (1, 1) and weight.shape[2:] != (1, 1) and weight.shape[1] >= 48
-    if wide and bias is not None and weight.dtype == torch.float32 and not weight.is_mps:
+    if wide and bias is not None and weight.dtype == torch.float32:
         return Transformed(weight, bias, (shape[2], shape[3]), padding)
-    if weight.is_cpu and onednn_computes(weight.dtype):
+    if onednn_computes(weight.dtype):
         return Packed(weight, bias, stride, padding, shape)
     return Direct(weight, bias, stride, padding)
 
@@ -135,7 +135,7 @@ def onednn_computes(number_type: torch.dtype) -> bool:
     if not (torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()):
         return False
     if number_type == torch.bfloat16:
-        return torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        return getattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: False)()
     return number_type == torch.float32
 
 

@@ -1,41 +1,62 @@
-"""Choosing a device, and the torch settings that keep float32 exact on it."""
+"""Choosing a device, and what it offers."""
 
-import os
+import platform
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import contextmanager
 
 import torch
+from torch.nn import functional
 
 from fidwitness.encoders.convolution import onednn_computes
-from fidwitness.errors import InputError, OutOfDeviceMemory, cause
+from fidwitness.encoders.host import Host
+from fidwitness.errors import InputError, OutOfDeviceMemory, cause, option
 from fidwitness.maths.pairs import Backend
 
+CPU = torch.device("cpu")
+# Only torch's own allocator has an exception type. The driver, MPS, cuDNN and cuBLAS have words.
+_NO_MEMORY = re.compile(r"out of memory|CU(DNN|BLAS)_STATUS_\w*ALLOC(ATION)?_FAILED")
 
-def choose(name: str) -> torch.device:
+
+def choose(name: str, host: Host) -> torch.device:
     """Return the device called `name`; "auto" is CUDA, else Apple's MPS, else the CPU."""
+    wanted = name
     if name == "auto":
-        name = (
-            "cuda"
-            if torch.cuda.is_available()
-            else "mps"
-            if torch.backends.mps.is_available()
-            else "cpu"
-        )
+        has = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+        wanted = next((kind for kind in has if has[kind]), "cpu")
     try:
-        device = torch.device(name)
-        if device.type == "mps" and not torch.backends.mps.is_available():
-            raise ValueError("this is not a Mac with a usable GPU")
-        if device.type == "cuda" and device.index is None:
-            rank = int(os.environ.get("LOCAL_RANK", 0))
-            device = torch.device("cuda", rank % max(1, torch.cuda.device_count()))
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError, ValueError) as error:
+        return _tried(torch.device(wanted), host.local_rank)
+    except (RuntimeError, AssertionError, ValueError, torch.cuda.DeferredCudaCallError) as error:
+        if name == "auto":
+            host.notice(f"The GPU cannot be used ({cause(error)}), so the CPU is.")
+            return CPU
         raise InputError(
-            f"--device {name}: no such device here ({cause(error)}). "
-            "Use --device cpu, or leave the option out."
+            f"{option('device', name)}: no such device can be used here ({cause(error)}). "
+            f"Use {option('device', 'cpu')}, or leave the option out."
         ) from error
+
+
+def _tried(device: torch.device, local_rank: int | None) -> torch.device:
+    if device.type == "cpu":
+        return device
+    if device.type == "mps" and not torch.backends.mps.is_available():
+        raise ValueError("this is not a Mac with a usable GPU")
+    if device.type == "cuda" and device.index is None:
+        own = local_rank is not None and torch.cuda.device_count()
+        index = (local_rank or 0) % own if own else torch.cuda.current_device()
+        device = torch.device("cuda", index)
+    # A GPU that this build of torch has no kernels for fails only when one is run.
+    x = torch.zeros(1, 1, 3, 3, device=device)
+    functional.conv2d(x, x).cpu()
     return device
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"{device} ({torch.cuda.get_device_name(device)})"
+    if device.type == "cpu":
+        return f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
+    return str(device)
 
 
 def fast_number_type(device: torch.device) -> str:
@@ -46,8 +67,8 @@ def fast_number_type(device: torch.device) -> str:
     elif device.type == "mps" or torch.cuda.get_device_capability(device) >= (7, 0):
         return "float16"
     raise InputError(
-        f"--precision fast: this {device.type.upper()} has no fast 16-bit arithmetic, so it would "
-        "gain nothing. Use --precision exact."
+        f"{option('precision', 'fast')}: this {device.type.upper()} has no fast 16-bit "
+        f"arithmetic, so it would gain nothing. Use {option('precision', 'exact')}."
     )
 
 
@@ -63,42 +84,13 @@ def neighbour_backend(device: torch.device, block: int = 4096) -> Backend:
 
 
 @contextmanager
-def exact_streams() -> Iterator[None]:
-    """Turn TF32 and autocast off and give each thread one core, for a while.
-
-    The settings are global, and a training loop that calls us has its own.
-    """
-    backends: Any = torch.backends
-    with ExitStack() as stack:
-        if hasattr(backends, "fp32_precision"):  # torch 2.9 on, which forbids mixing the two ways
-            for owner in (
-                backends.cudnn.conv,
-                backends.cuda.matmul,
-                backends.mkldnn.conv,
-                backends.mkldnn.matmul,
-            ):
-                stack.callback(setattr, owner, "fp32_precision", owner.fp32_precision)
-                owner.fp32_precision = "ieee"
-        else:
-            stack.callback(setattr, backends.cudnn, "allow_tf32", backends.cudnn.allow_tf32)
-            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-            backends.cudnn.allow_tf32 = False
-            torch.set_float32_matmul_precision("highest")
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(1)
-        for kind in ("cpu", "cuda")[: 1 + torch.cuda.is_available()]:
-            stack.enter_context(torch.autocast(kind, enabled=False))
-        with memory_errors():
-            yield
-
-
-@contextmanager
 def memory_errors() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if "out of memory" not in str(error):  # MPS has no exception type for it
+        if not (isinstance(error, torch.cuda.OutOfMemoryError) or _NO_MEMORY.search(str(error))):
             raise
         raise OutOfDeviceMemory(
-            "The GPU is out of memory. Free it, or use --device cpu; finished work is kept."
+            f"The GPU is out of memory. Free it, or use {option('device', 'cpu')}; finished work "
+            "is kept."
         ) from error

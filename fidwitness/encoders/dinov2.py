@@ -1,12 +1,12 @@
 """DINOv2's class token after the last LayerNorm, as FD-DINOv2 uses it."""
 
-from typing import Any
+import re
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fidwitness.errors import InputError
+from fidwitness.encoders.catalogue import require_packages
 
 _LAYERS = {"dinov2-small": 12, "dinov2-large": 24}
 _PATCHES = 16  # along each side of a 224-pixel image
@@ -23,15 +23,9 @@ class Dinov2:
         device: torch.device,
         number_type: torch.dtype,
     ) -> None:
-        try:
-            from transformers import Dinov2Config, Dinov2Model
-            from transformers.utils import logging
-        except ImportError as error:
-            raise InputError(
-                f"--encoder {encoder} needs the transformers package. Install fidwitness with its "
-                "dinov2 extra, or run `pip install transformers`."
-            ) from error
-        logging.disable_progress_bar()
+        require_packages(encoder)
+        from transformers import Dinov2Config, Dinov2Model
+
         config = Dinov2Config(
             hidden_size=width,
             num_hidden_layers=_LAYERS[encoder],
@@ -41,16 +35,22 @@ class Dinov2:
         )
         name = "embeddings.position_embeddings"
         state = {**state, name: _positions(state[name].float())}
-        loaded: Any = Dinov2Model.from_pretrained(
-            None, config=config, state_dict=state, output_loading_info=True
-        )
-        model, loading = loaded
-        if loading["missing_keys"]:
-            raise KeyError(loading["missing_keys"])
+        # Not `from_pretrained`, which patches parts of torch for every thread while it loads.
+        with torch.device("meta"):
+            model: torch.nn.Module = Dinov2Model(config)
+        state = {_spelling(name): value for name, value in state.items()}
+        own = {name: state[_spelling(name)] for name in model.state_dict()}
+        model.load_state_dict(own, assign=True)
         self.model, self.number_type = model.to(device, number_type).eval(), number_type
 
     def __call__(self, images: Tensor) -> Tensor:
         return self.model(images.to(self.number_type)).pooler_output.float()[:, :, None, None]
+
+
+def _spelling(name: str) -> str:
+    """Return a weight's name as later versions of transformers have it, such as `q_proj`."""
+    name = re.sub(r"attention\.attention\.([qkv])\w+", r"attention.\1_proj", name)
+    return name.removeprefix("dinov2.").replace("attention.output.dense", "attention.o_proj")
 
 
 def _positions(table: Tensor) -> Tensor:

@@ -2,7 +2,9 @@
 
 import threading
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fidwitness.encoders import devices, networks, resize
-from fidwitness.errors import InputError, OutOfDeviceMemory
+from fidwitness.encoders import devices, networks, resize, torch_state
+from fidwitness.encoders.host import Host
+from fidwitness.errors import InputError, OutOfDeviceMemory, option
 from fidwitness.protocol import Protocol
 
 # Above this many pixels an image is smaller as network input than as bytes, so the thread that
@@ -22,18 +25,44 @@ MAX_FAST_ERROR, MIN_FAST_GAIN = 0.03, 1.1
 
 class Encoder:
     def __init__(
-        self, protocol: Protocol, weights: Path, device: str, batch_size: int | None
+        self,
+        protocol: Protocol,
+        weights: Path,
+        device: str,
+        batch_size: int | None,
+        host: Host | None = None,
     ) -> None:
-        self.protocol, self.weights = protocol, weights
-        self.device = devices.choose(device)
+        self.protocol, self.weights, self.host = protocol, weights, host or Host()
+        self.device = devices.choose(device, self.host)
+        try:
+            self.network = self._build(protocol)
+        except OutOfDeviceMemory:
+            if device != "auto":
+                raise
+            self.host.notice("The GPU has no room for the network, so the CPU is used.")
+            self.device = devices.CPU
+            self.network = self._build(protocol)
+        if device == "auto":
+            self.host.remark(f"Using {devices.describe(self.device)}.")
         self.on_cpu = self.device.type == "cpu"
         # On a CPU larger batches fall out of the cache, so a size that is asked for is a ceiling.
         self.batch_size = min(batch_size or 4, 4) if self.on_cpu else batch_size or 128
-        with devices.memory_errors():
-            self.network = networks.build(protocol, weights, self.device)
         self._lock = threading.Lock()
 
-    running = staticmethod(devices.exact_streams)
+    def _build(self, protocol: Protocol) -> networks.Network:
+        # In a new thread, which has none of the caller's modes, such as a default device.
+        with self.running(), ThreadPoolExecutor(1) as apart:
+            return apart.submit(
+                networks.build, protocol, self.weights, self.device, self.host
+            ).result()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with torch_state.exact(self.device), devices.memory_errors():
+            yield
+
+    def start_stream(self) -> None:
+        torch_state.start_stream(self.device)
 
     def threads(self, cores: int, image_size: tuple[int, int]) -> int:
         """Return how many threads should feed this encoder images of that size."""
@@ -68,7 +97,8 @@ class Encoder:
         if not np.isfinite(values := codes.numpy()).all():
             raise InputError(
                 f"{self.weights}: the network gives NaN or infinity with these weights in "
-                f"{self.protocol.number_type}. Check the file, and use --precision exact."
+                f"{self.protocol.number_type}. Check the file, and use "
+                f"{option('precision', 'exact')}."
             )
         return values
 
@@ -84,9 +114,7 @@ class Encoder:
     @torch.inference_mode()
     def check_fast(self, staged: list[Tensor]) -> float:
         """Return the codes' mean relative error against float32; refuse if it is not worth it."""
-        exact = networks.build(
-            replace(self.protocol, number_type="float32"), self.weights, self.device
-        )
+        exact = self._build(replace(self.protocol, number_type="float32"))
         images, seconds, codes = self._input(staged), [], []
         for network in (exact, self.network):
             times = []
@@ -97,15 +125,16 @@ class Encoder:
             seconds.append(min(times))
             codes.append(result)
         error = float(((codes[1] - codes[0]).norm(dim=1) / codes[0].norm(dim=1)).mean())
+        fast, remedy = option("precision", "fast"), f"Use {option('precision', 'exact')}."
         if not error <= MAX_FAST_ERROR:
             raise InputError(
-                f"--precision fast: codes of these images would be off by {error:.1%}, and the "
-                f"limit is {MAX_FAST_ERROR:.0%}. Use --precision exact."
+                f"{fast}: codes of these images would be off by {error:.1%}, and the limit is "
+                f"{MAX_FAST_ERROR:.0%}. {remedy}"
             )
         if self.on_cpu and seconds[0] < MIN_FAST_GAIN * seconds[1]:
             raise InputError(
-                f"--precision fast: this CPU is no faster in {self.protocol.number_type}, so it "
-                "would gain nothing. Use --precision exact."
+                f"{fast}: this CPU is no faster in {self.protocol.number_type}, so it would gain "
+                f"nothing. {remedy}"
             )
         return error
 

@@ -1,23 +1,41 @@
-"""Inception-v3 from pytorch-fid's and torchvision's own classes, rewritten to run faster.
+"""Inception-v3, arranged to run faster than the `plain` network that it is checked against.
 
-The rewrite changes no mathematics: batch norm is folded into the weights, average pooling
-moves behind its 1x1 convolution where there are fewer channels, and the wide kernels use
-fewer multiplications.
+The mathematics are the same: batch norm is folded into the weights, average pooling moves behind
+its 1x1 convolution where there are fewer channels, and on a CPU the wide kernels use fewer
+multiplications.
 """
 
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
-from pytorch_fid import inception as fid_blocks
-from torch import Tensor, fx, nn
+from torch import Tensor
 from torch.nn import functional
-from torchvision.models.inception import BasicConv2d, Inception3
 
 from fidwitness.encoders.convolution import fastest
 
-# The layer after which pytorch-fid takes codes of each width.
-_LAST_LAYER = {64: "maxpool1", 192: "maxpool2", 768: "Mixed_6e", 2048: "Mixed_7c"}
+Layer = Callable[[Tensor], Tensor]
+
+# How many of the layers come before pytorch-fid's codes of each width.
+DEPTHS = {64: 4, 192: 7, 768: 15, 2048: 18}
+STEM_DEPTH = DEPTHS[192]
+
+# A block's branches, as chains of units. Units joined by + share their input and end the branch.
+_A = ("1x1", "5x5_1 5x5_2", "3x3dbl_1 3x3dbl_2 3x3dbl_3")
+_B = ("3x3", "3x3dbl_1 3x3dbl_2 3x3dbl_3")
+_C = ("1x1", "7x7_1 7x7_2 7x7_3", "7x7dbl_1 7x7dbl_2 7x7dbl_3 7x7dbl_4 7x7dbl_5")
+_D = ("3x3_1 3x3_2", "7x7x3_1 7x7x3_2 7x7x3_3 7x7x3_4")
+_E = ("1x1", "3x3_1 3x3_2a+3x3_2b", "3x3dbl_1 3x3dbl_2 3x3dbl_3a+3x3dbl_3b")
+_BLOCKS = {
+    **dict.fromkeys(("5b", "5c", "5d"), _A),
+    "6a": _B,
+    **dict.fromkeys(("6b", "6c", "6d", "6e"), _C),
+    "7a": _D,
+    **dict.fromkeys(("7b", "7c"), _E),
+}
+_halve = partial(functional.max_pool2d, kernel_size=3, stride=2)
 
 
 class Inception:
@@ -31,86 +49,109 @@ class Inception:
         device: torch.device,
         number_type: torch.dtype,
     ) -> None:
-        self.number_type = number_type
-        self.on_cpu = device.type == "cpu"
-        self.stem, self.body = nn.Sequential(), nn.Sequential()
-        for name, layer in _published(encoder, state).to(device).named_children():
-            if name.startswith("Mixed"):
-                self.body.append(_tuned(layer, number_type))
-            else:
-                # bfloat16 has too few digits for raw pixels: 8% error against 1.4%.
-                self.stem.append(_tuned(layer, self.stem_type))
-            if name == _LAST_LAYER[width]:
-                break
-
-    @property
-    def stem_type(self) -> torch.dtype:
-        return torch.float32 if self.number_type == torch.bfloat16 else self.number_type
+        self.number_type, self.on_cpu = number_type, device.type == "cpu"
+        unit = partial(_Unit, state, device, stem_type(number_type))
+        self.stem: list[Layer] = [
+            unit("Conv2d_1a_3x3", stride=2, padded=False),
+            unit("Conv2d_2a_3x3", padded=False),
+            unit("Conv2d_2b_3x3"),
+            _halve,
+            unit("Conv2d_3b_1x1"),
+            unit("Conv2d_4a_3x3", padded=False),
+            _halve,
+        ]
+        del self.stem[DEPTHS[width] :]
+        unit = partial(_Unit, state, device, number_type)
+        self.body: list[Layer] = [
+            _Block(unit, name, encoder == "inception-fid")
+            for name in list(_BLOCKS)[: DEPTHS[width] - len(self.stem)]
+        ]
 
     def __call__(self, images: Tensor) -> Tensor:
-        images = images.to(self.stem_type, memory_format=torch.channels_last)
+        images = images.to(stem_type(self.number_type), memory_format=torch.channels_last)
         # One image's stem fills a core's cache; the body needs several to repay its weights.
-        parts = [self.stem(part) for part in images.split(1 if self.on_cpu else len(images))]
-        return self.body(torch.cat(parts).to(self.number_type)).float()
+        parts = [_chain(self.stem, x) for x in images.split(1 if self.on_cpu else len(images))]
+        return _chain(self.body, torch.cat(parts).to(self.number_type)).float()
 
 
-def _published(encoder: str, state: dict[str, Tensor]) -> nn.Module:
-    with torch.device("meta"):
-        classes = 1008 if encoder == "inception-fid" else 1000
-        model = Inception3(num_classes=classes, aux_logits=False, init_weights=False)
-        if encoder == "inception-fid":
-            # pytorch-fid's own constructor insists on its download, so we place its blocks.
-            for name, width, pooled in (("5b", 192, 32), ("5c", 256, 64), ("5d", 288, 64)):
-                setattr(model, f"Mixed_{name}", fid_blocks.FIDInceptionA(width, pooled))
-            for name, width in (("6b", 128), ("6c", 160), ("6d", 160), ("6e", 192)):
-                setattr(model, f"Mixed_{name}", fid_blocks.FIDInceptionC(768, width))
-            model.Mixed_7b = fid_blocks.FIDInceptionE_1(1280)
-            model.Mixed_7c = fid_blocks.FIDInceptionE_2(2048)
-    used = {name: value for name, value in state.items() if not name.startswith("AuxLogits.")}
-    model.load_state_dict(used, assign=True)
-    return model.float().eval().requires_grad_(False)
+def stem_type(number_type: torch.dtype) -> torch.dtype:
+    """bfloat16 has too few digits for raw pixels: 8% error in the codes against 1.4%."""
+    return torch.float32 if number_type == torch.bfloat16 else number_type
 
 
-class _Unit(nn.Module):
-    """A folded convolution that picks its method once it has seen the size of its input."""
+class _Unit:
+    """Convolution, batch norm and ReLU, by a method picked once the input's size is known.
 
-    def __init__(self, unit: BasicConv2d, number_type: torch.dtype) -> None:
-        super().__init__()
-        scale = unit.bn.weight / (unit.bn.running_var + unit.bn.eps).sqrt()
-        self.weight = (unit.conv.weight * scale[:, None, None, None]).to(number_type)
-        self.bias = (unit.bn.bias - unit.bn.running_mean * scale).to(number_type)
-        self.stride, self.padding = unit.conv.stride, unit.conv.padding
-        self.method: nn.Module | None = None
+    `between` is a linear step that commutes with the convolution, taken before the bias.
+    """
+
+    def __init__(
+        self,
+        state: dict[str, Tensor],
+        device: torch.device,
+        number_type: torch.dtype,
+        name: str,
+        stride: int = 1,
+        padded: bool = True,
+        between: Layer | None = None,
+    ) -> None:
+        gain, shift, mean, variance = (
+            state[f"{name}.bn.{part}"].float()
+            for part in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / (variance + 0.001).sqrt()
+        weight = state[f"{name}.conv.weight"].float() * scale[:, None, None, None]
+        self.weight = weight.to(device, number_type)
+        self.bias = (shift - mean * scale).to(device, number_type)
+        self.stride, self.between = (stride, stride), between
+        self.padding = (weight.shape[2] // 2, weight.shape[3] // 2) if padded else (0, 0)
+        self.method: Layer | None = None
         self.lock = threading.Lock()
 
-    def forward(self, x: Tensor, pooling: dict[str, Any] | None = None) -> Tensor:
+    def __call__(self, x: Tensor) -> Tensor:
         with self.lock:
             if self.method is None:
-                bias = self.bias if pooling is None else None
+                bias = None if self.between else self.bias
                 self.method = fastest(self.weight, bias, self.stride, self.padding, x.shape)
                 del self.weight
         y = self.method(x)
-        if pooling is not None:
-            y = functional.avg_pool2d(y, **pooling).add_(self.bias[:, None, None]).relu_()
-        return y
+        return self.between(y).add_(self.bias[:, None, None]).relu_() if self.between else y
 
 
-class _UnitsAreLeaves(fx.Tracer):
-    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
-        return isinstance(module, _Unit)
+class _Block:
+    """Branches side by side, and one that pools. Blocks 6a and 7a halve the map."""
+
+    def __init__(self, unit: Callable[..., Layer], name: str, as_in_fid: bool) -> None:
+        def named(branch: str, **options: object) -> Layer:
+            return unit(f"Mixed_{name}.branch{branch}", **options)
+
+        halves = name.endswith("a")
+        last = {"stride": 2, "padded": False} if halves else {}
+        self.branches = [
+            ([named(step) for step in steps], [named(end, **last) for end in ends.split("+")])
+            for *steps, ends in map(str.split, _BLOCKS[name])
+        ]
+        window: dict[str, Any] = {"kernel_size": 3, "stride": 1, "padding": 1}
+        pooling: list[Layer]
+        if halves:
+            pooling = [_halve]
+        # The FID network leaves padding out of its means, and takes a maximum in its last block.
+        elif as_in_fid and name == "7c":
+            pooling = [partial(functional.max_pool2d, **window), named("_pool")]
+        else:
+            mean = partial(functional.avg_pool2d, **window, count_include_pad=not as_in_fid)
+            pooling = [named("_pool", between=mean)]
+        self.branches.append((pooling[:-1], pooling[-1:]))
+
+    def __call__(self, x: Tensor) -> Tensor:
+        parts = []
+        for steps, ends in self.branches:
+            y = _chain(steps, x)
+            parts += [end(y) for end in ends]
+        return torch.cat(parts, dim=1)
 
 
-def _tuned(layer: nn.Module, number_type: torch.dtype) -> nn.Module:
-    if isinstance(layer, BasicConv2d):
-        return _Unit(layer, number_type)
-    if isinstance(layer, nn.MaxPool2d):
-        return layer
-    for name, child in list(layer.named_children()):
-        setattr(layer, name, _Unit(child, number_type))
-    graph = _UnitsAreLeaves().trace(layer)
-    for node in list(graph.nodes):
-        if node.target is functional.avg_pool2d:
-            (unit,) = node.users
-            unit.args = (node.args[0], dict(node.kwargs))
-            graph.erase_node(node)
-    return fx.GraphModule(layer, graph)
+def _chain(layers: list[Layer], x: Tensor) -> Tensor:
+    for layer in layers:
+        x = layer(x)
+    return x

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,38 +10,89 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
+from torch.nn import functional
 
-from fidwitness.encoders import legacy
+from fidwitness.encoders import devices, legacy
 from fidwitness.encoders.catalogue import ENCODERS
-from fidwitness.errors import InputError, reading
+from fidwitness.encoders.host import Host
+from fidwitness.encoders.inception import Inception
+from fidwitness.errors import InputError, OutOfDeviceMemory, cause, option, reading
 from fidwitness.protocol import Protocol
 
 # Maps network input to a feature map (n, width, rows, columns), whose mean is the code.
 Network = Callable[[Tensor], Tensor]
 
+# How far a code may be from the plain network's, as a share of its length. In 16 bits this only
+# catches a broken kernel; the rounding is measured on the user's own images.
+_TOLERANCE, _FAST_TOLERANCE = 1e-4, 0.2
 
-def build(protocol: Protocol, path: Path, device: torch.device) -> Network:
+
+def build(protocol: Protocol, path: Path, device: torch.device, host: Host) -> Network:
+    """Return the tuned network if it gives the plain one's codes here, and else the plain one."""
+    state = read_state(path)
+
+    def make(family: Callable[..., Network], number_type: str = protocol.number_type) -> Network:
+        try:
+            with devices.memory_errors():
+                kind = getattr(torch, number_type)
+                return family(protocol.encoder, state, protocol.width, device, kind)
+        except (RuntimeError, KeyError) as error:
+            raise InputError(
+                f"{path}: these weights do not fit the network of {protocol.encoder}. "
+                f"Name their encoder with {option('encoder')}, or pass another file."
+            ) from error
+
     if ENCODERS[protocol.encoder].family == "dinov2":
-        from fidwitness.encoders.dinov2 import Dinov2 as Family
-    else:
-        from fidwitness.encoders.inception import Inception as Family  # type: ignore[assignment]
-    state = _state(path)
+        from fidwitness.encoders.dinov2 import Dinov2
+
+        return make(Dinov2)
+
+    def plain(number_type: str) -> Network:
+        from fidwitness.encoders.plain import Plain  # torchvision takes a second or two to load
+
+        return make(Plain, number_type)
+
+    tuned = cache(partial(make, Inception))
+    tolerance = _TOLERANCE if protocol.number_type == "float32" else _FAST_TOLERANCE
+    made_by = (protocol.encoder, protocol.weights_sha256, protocol.width, protocol.number_type)
+    fault = host.remember(
+        (made_by, devices.describe(device), str(torch.__version__)),
+        lambda: _fault(tuned, plain("float32"), device, tolerance),
+    )
+    if not fault:
+        return tuned()
+    host.notice(
+        f"On {devices.describe(device)} with torch {torch.__version__}, the tuned network "
+        f"{fault}. Using pytorch-fid's plain network, which is slower. Please report this."
+    )
+    return plain(protocol.number_type)
+
+
+@torch.inference_mode()
+def _fault(
+    tuned: Callable[[], Network], plain: Network, device: torch.device, tolerance: float
+) -> str:
+    """Return how the tuned network fails on four images of coarse to fine detail, or nothing."""
+    rng = np.random.default_rng(0)
+    noise = (rng.uniform(-1, 1, (1, 3, side, side)).astype(np.float32) for side in (4, 16, 64, 256))
+    images = torch.cat(
+        [functional.interpolate(torch.from_numpy(x), (299, 299), mode="bilinear") for x in noise]
+    ).to(device)
+    expected = torch.cat([plain(image).mean((2, 3)) for image in images.split(1)])
     try:
-        return Family(
-            protocol.encoder, state, protocol.width, device, getattr(torch, protocol.number_type)
-        )
-    except torch.cuda.OutOfMemoryError:
+        with devices.memory_errors():
+            codes = tuned()(images).mean((2, 3))
+            error = float(((codes - expected).norm(dim=1) / expected.norm(dim=1)).max())
+    except (OutOfDeviceMemory, MemoryError):
         raise
-    except (RuntimeError, KeyError) as error:
-        raise InputError(
-            f"{path}: these weights do not fit the network of {protocol.encoder}. "
-            "Name their encoder with --encoder, or pass another file."
-        ) from error
+    except Exception as failure:  # a private operator may have gone, or changed in any way
+        return f"fails ({cause(failure)})"
+    return "" if error <= tolerance else f"gives codes that are off by {error:.2g} of their length"
 
 
 def classifier(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Return the weights and bias of Inception's last layer."""
-    state = _state(path)
+    state = read_state(path)
     return state["fc.weight"].float().numpy(), state["fc.bias"].float().numpy()
 
 
@@ -51,8 +102,8 @@ def imagenet_classes() -> list[str]:
     return list(Inception_V3_Weights.IMAGENET1K_V1.meta["categories"])
 
 
-def _state(path: Path) -> dict[str, Tensor]:
-    remedy = "Delete the file and download it again; --weights takes a state dict."
+def read_state(path: Path) -> dict[str, Tensor]:
+    remedy = f"Delete the file and download it again; {option('weights')} takes a state dict."
     with reading(path, "the weights", remedy):
         if path.suffix == ".safetensors":
             state = load_file(path)

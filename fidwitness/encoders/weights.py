@@ -1,22 +1,21 @@
 """Finding, downloading and checking weights files. Nothing here imports torch."""
 
 import hashlib
-import http.client
 import os
-import shutil
-import urllib.request
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from fidwitness import protocol
-from fidwitness.encoders.catalogue import ENCODERS
-from fidwitness.errors import InputError, WeightsUnavailable, cause, reading
+from fidwitness.encoders import download
+from fidwitness.encoders.catalogue import ENCODERS, OnHub, require_packages
+from fidwitness.errors import InputError, WeightsUnavailable, cause, option, reading
 
 FID_FILE = "pt_inception-2015-12-05-6726825d.pth"
 FID_URL = f"https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/{FID_FILE}"
-_PATIENCE = 5  # seconds; a firewall that drops packets must not stall the run
+_HUB_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,22 @@ def find(encoder: str, given: Path | None, notice: Callable[[str], None]) -> Wei
     """Return the file that the user named, or else the encoder's published weights."""
     if given is not None:
         if not given.is_file():
-            raise InputError(f"{given}: no such weights file. Check the path given to --weights.")
+            raise InputError(
+                f"{given}: no such weights file. Check the path given to {option('weights')}."
+            )
         return _hashed(given)
-    repository = ENCODERS[encoder].repository
-    return _from_hub(repository, notice) if repository else _fid_weights(notice)
+    if hub := ENCODERS[encoder].hub:
+        return _from_hub(encoder, hub, notice)
+    return fid_weights_on_disk() or _download_fid_weights(notice)
+
+
+def fid_weights_on_disk() -> Weights | None:
+    """Look in torch hub's cache, where pytorch-fid and torch-fidelity keep their copies."""
+    target = _fid_path()
+    for path in (target, target.with_name(FID_FILE.replace("pt_", "weights-"))):
+        if path.is_file() and (weights := _hashed(path)).sha256 == protocol.FID_SHA256:
+            return weights
+    return None
 
 
 def _hashed(path: Path) -> Weights:
@@ -40,44 +51,39 @@ def _hashed(path: Path) -> Weights:
         return Weights(path, hashlib.file_digest(file, "sha256").hexdigest())
 
 
-def _fid_weights(notice: Callable[[str], None]) -> Weights:
-    """Use torch hub's cache, as pytorch-fid does, so that its users download nothing."""
+def _fid_path() -> Path:
     home = os.environ.get("TORCH_HOME") or Path(
         os.environ.get("XDG_CACHE_HOME") or "~/.cache", "torch"
     )
-    target = Path(home, "hub", "checkpoints", FID_FILE).expanduser()
-    torch_fidelity_copy = target.with_name(FID_FILE.replace("pt_", "weights-"))
-    for path in (target, torch_fidelity_copy):
-        if path.is_file() and (weights := _hashed(path)).sha256 == protocol.FID_SHA256:
-            return weights
-    if target.exists():
+    return Path(home, "hub", "checkpoints", FID_FILE).expanduser()
+
+
+def _download_fid_weights(notice: Callable[[str], None]) -> Weights:
+    if (target := _fid_path()).exists():
         raise WeightsUnavailable(
             f"{target}: this file is damaged, or is not the published FID weights (its SHA-256 "
-            "differs). Delete it to download them again, or use it anyway with --weights."
+            f"differs). Delete it to download them again, or use it with {option('weights')}."
         )
     url = os.environ.get("FIDWITNESS_WEIGHTS_URL") or FID_URL
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    unfinished = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with urllib.request.urlopen(url, timeout=_PATIENCE) as response:
-            notice(f"Downloading the FID weights (96 MB) to {target}")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with open(partial, "wb") as file:
-                shutil.copyfileobj(response, file)
-        if _hashed(partial).sha256 != protocol.FID_SHA256:
+        started = partial(notice, f"Downloading the FID weights (96 MB) to {target}")
+        download.fetch(url, unfinished, started)
+        if _hashed(unfinished).sha256 != protocol.FID_SHA256:
             raise OSError("the download is incomplete or altered: its SHA-256 differs")
-        partial.replace(target)
-    except (OSError, ValueError, http.client.HTTPException) as error:
+        unfinished.replace(target)
+    except download.FAILURES as error:
         raise WeightsUnavailable(
             f"{url}: cannot download the FID weights ({cause(getattr(error, 'reason', error))}). "
-            "Fetch that file elsewhere and pass it with --weights."
+            f"Fetch that file elsewhere and pass it with {option('weights')}."
         ) from error
     finally:
-        if partial.exists():
-            partial.unlink()
+        if unfinished.exists():
+            unfinished.unlink()
     return Weights(target, protocol.FID_SHA256)
 
 
-def _from_hub(repository: str, notice: Callable[[str], None]) -> Weights:
+def _from_hub(encoder: str, hub: OnHub, notice: Callable[[str], None]) -> Weights:
     from huggingface_hub import (
         get_hf_file_metadata,
         hf_hub_download,
@@ -85,23 +91,24 @@ def _from_hub(repository: str, notice: Callable[[str], None]) -> Weights:
         try_to_load_from_cache,
     )
 
-    path = try_to_load_from_cache(repository, "model.safetensors")
+    path = try_to_load_from_cache(hub.repository, _HUB_FILE, revision=hub.revision)
     if not isinstance(path, str):
+        require_packages(encoder)
         try:
             # One quick question first: the download itself retries for half a minute.
-            get_hf_file_metadata(hf_hub_url(repository, "model.safetensors"), timeout=2 * _PATIENCE)
-            notice(f"Downloading {repository} from Hugging Face")
-            path = hf_hub_download(repository, "model.safetensors")
+            url = hf_hub_url(hub.repository, _HUB_FILE, revision=hub.revision)
+            get_hf_file_metadata(url, timeout=10)
+            notice(f"Downloading {hub.repository} from Hugging Face")
+            path = hf_hub_download(hub.repository, _HUB_FILE, revision=hub.revision)
         except Exception as error:  # the types depend on the hub's HTTP library
             raise WeightsUnavailable(
-                f"{repository}: cannot download model.safetensors from Hugging Face "
+                f"{hub.repository}: cannot download {_HUB_FILE} from Hugging Face "
                 f"({cause(error.__cause__ or error)}). Fetch that file elsewhere and pass it "
-                "with --weights."
+                f"with {option('weights')}."
             ) from error
-    weights, blob = _hashed(Path(path)), Path(path).resolve()
-    if len(blob.name) == len(weights.sha256) and blob.name != weights.sha256:  # named by its hash
+    if (weights := _hashed(Path(path))).sha256 != hub.sha256:
         raise WeightsUnavailable(
-            f"{blob}: this copy of {repository} is damaged (its SHA-256 differs). "
-            "Delete it to download it again."
+            f"{Path(path).resolve()}: this copy of {hub.repository} is damaged (its SHA-256 "
+            "differs). Delete it to download it again."
         )
     return weights

@@ -8,11 +8,12 @@ from dataclasses import replace
 from fidwitness import protocol as protocols
 from fidwitness.encoders import weights as weight_files
 from fidwitness.encoders.catalogue import ENCODERS
+from fidwitness.encoders.host import Host
 from fidwitness.encoders.weights import Weights
-from fidwitness.errors import InputError, WeightsUnavailable
+from fidwitness.errors import InputError, WeightsUnavailable, option
 from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.opening import Opened
-from fidwitness.pipeline.settings import Settings, option
+from fidwitness.pipeline.settings import Settings
 from fidwitness.protocol import Protocol
 from fidwitness.store.cache import Cache
 
@@ -29,7 +30,8 @@ def agree(
     With `may_switch`, a run on images alone goes on without the FID weights.
     """
     stored = next((source for source in sources if source.header), None)
-    peer = next((source for source in sources if source.moments_width), None)
+    peers = [source for source in sources if source.moments_width]
+    peer = max(peers, key=lambda source: source.adm, default=None)
     table = next((source for source in sources if source.codes), None)
     if stored and stored.header:
         wanted = stored.header.protocol
@@ -39,10 +41,14 @@ def agree(
                 f"{stored.name}: this reference file was made another way than the options ask "
                 f"({wanted.differences(asked)}). Leave those options out, or make the file again."
             )
+        if peer and peer.adm and suits_moments(peer, wanted):
+            _require_adms_resize(stored.name, peer.name, settings.resize, wanted)
     elif table and table.codes:
         wanted = Protocol("codes", width=table.codes.shape[1])
     else:
         wanted = _from_options(settings, peer)
+        if len(peers) == len(sources) and not any(source.images for source in sources):
+            wanted = _of_moments_alone(settings, wanted)
 
     weights = None
     if wanted.encoder in ENCODERS and (
@@ -56,7 +62,8 @@ def agree(
             if settings.encoder or stored or peer or not may_switch:
                 again = " on images, or on statistics made with it" if stored or peer else ""
                 raise WeightsUnavailable(
-                    f"{error} Or use --encoder inception-imagenet{again}; its distance is not FID."
+                    f"{error} Or use {option('encoder', 'inception-imagenet')}{again}; its "
+                    "distance is not FID."
                 ) from error
             observer.notice(
                 f"{error} Going on with inception-imagenet, whose Fréchet distance is not FID and "
@@ -76,7 +83,7 @@ def check(source: Opened, protocol: Protocol) -> None:
         raise InputError(
             f"{source.name}: this reference file has another protocol than the rest of this run "
             f"({source.header.protocol.differences(protocol)}). Make it again with the same "
-            "options and weights, or pass the weights that made it with --weights."
+            f"options and weights, or pass the weights that made it with {option('weights')}."
         )
     if source.codes and protocol != Protocol("codes", width=source.codes.shape[1]):
         raise InputError(
@@ -87,14 +94,12 @@ def check(source: Opened, protocol: Protocol) -> None:
     if source.images and protocol.encoder == "codes":
         raise InputError(
             f"{source.name}: images cannot be compared with codes of an unknown encoder. "
-            "Give both sides as codes (`fidwitness stats --codes` writes them), or neither."
+            f"Give both sides as codes (`stats` writes them with {option('codes')}), or neither."
         )
     if source.moments_width and not source.images:
         known = source.moments_width in ENCODERS["inception-fid"].widths
-        if (
-            protocol.encoder != ("inception-fid" if known else "codes")
-            or protocol.precision != "exact"
-        ):
+        suitable = ("inception-fid", "unknown") if known else ("codes",)
+        if protocol.encoder not in suitable or protocol.precision != "exact":
             raise InputError(
                 f"{source.name}: a mu/sigma file has no record of how it was made, so it goes only "
                 f"with exact inception-fid codes, and this run's are {protocol.precision} "
@@ -103,8 +108,33 @@ def check(source: Opened, protocol: Protocol) -> None:
         if source.moments_width != protocol.width:
             raise InputError(
                 f"{source.name}: its moments are {source.moments_width} wide, and the other "
-                f"side's are {protocol.width}. Use the same --dims for both."
+                f"side's are {protocol.width}. Use the same {option('dims')} for both."
             )
+
+
+def suits_moments(source: Opened, protocol: Protocol) -> bool:
+    """Whether the moments of an ADM reference are of the codes that `protocol` makes."""
+    plain = (protocol.encoder, protocol.precision, protocol.crop) == (
+        "inception-fid",
+        "exact",
+        None,
+    )
+    return plain and protocol.width == source.moments_width
+
+
+def _require_adms_resize(stored: str, adm: str, named: str | None, protocol: Protocol) -> None:
+    if not named and protocol.resize != "tensorflow":
+        raise InputError(
+            f"{stored}: this reference file was resized as {protocol.resize} does, and the ADM "
+            f"statistics in {adm} as tensorflow does. Make it again with "
+            f"{option('resize', 'tensorflow')}."
+        )
+
+
+def _of_moments_alone(settings: Settings, protocol: Protocol) -> Protocol:
+    """Only Inception's last layer is 2,048 wide. Moments of 768 are as likely a transformer's."""
+    unknown = protocol.encoder == "inception-fid" and protocol.width != 2048 and not settings.dims
+    return Protocol("unknown", width=protocol.width) if unknown else protocol
 
 
 def _asked(settings: Settings, base: Protocol) -> Protocol:
@@ -126,14 +156,14 @@ def _from_options(settings: Settings, peer: Opened | None) -> Protocol:
             return Protocol("codes", width=width)
     if settings.dims not in (None, *entry.widths):
         widths = ", ".join(map(str, entry.widths))
-        raise InputError(f"{option('dims')} {settings.dims}: {encoder} offers {widths}.")
+        raise InputError(f"{option('dims', settings.dims)}: {encoder} offers {widths}.")
     if entry.family == "dinov2" and settings.resize:
         raise InputError(f"{option('resize')}: {encoder} has one way to resize. Leave it out.")
     resize = (
         "dinov2"
         if entry.family == "dinov2"
         else "tensorflow"
-        if peer and peer.images
+        if peer and peer.adm
         else "pytorch-fid"
     )
     # Two mu/sigma files need no weights, and are taken to come from the published ones.
@@ -146,7 +176,7 @@ def _fast_number_type(device: str, cache: Cache) -> str:
     def ask() -> str:
         from fidwitness.encoders import devices
 
-        return devices.fast_number_type(devices.choose(device))
+        return devices.fast_number_type(devices.choose(device, Host()))
 
     machine = (
         platform.node(),

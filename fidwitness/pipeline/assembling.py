@@ -52,8 +52,10 @@ def from_peer(source: Opened, protocol: Protocol, sample: CodeSet | None) -> Cod
     moments = reference.read_moments(source.path, None)
     mark = fingerprint(moments.mean, moments.covariance)
     if sample is None:
-        return CodeSet(source.name, protocol, None, mark, lambda: moments, foreign_moments=True)
-    return replace(sample, fingerprint=mark, find_moments=lambda: moments, foreign_moments=True)
+        sample = CodeSet(source.name, protocol, None, mark, lambda: moments)
+    return replace(
+        sample, fingerprint=mark, find_moments=lambda: moments, foreign_moments=True, adm=source.adm
+    )
 
 
 def from_reference(source: Opened, header: reference.Header, per_image: bool) -> CodeSet:
@@ -81,4 +83,5 @@ def from_reference(source: Opened, header: reference.Header, per_image: bool) ->
         header.skipped,
         header.whole_set_moments,
         header.inception_score,
+        adm=header.whole_set_moments,
     )

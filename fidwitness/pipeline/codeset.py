@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, option
 from fidwitness.maths.frechet import Gaussian
 from fidwitness.maths.moments import Moments, factor
 from fidwitness.protocol import Protocol
@@ -37,6 +37,7 @@ class CodeSet:
     # codes too (an ADM reference), they are a sample of the set that the moments describe.
     foreign_moments: bool = False
     inception_score: tuple[float, float] | None = None  # as stored in a reference file
+    adm: bool = False  # the foreign moments are ADM's
 
     @cached_property
     def moments(self) -> Moments:
@@ -63,9 +64,15 @@ class CodeSet:
             self.labels,
             self.skipped,
             self.facts is None,
+            self.adm,
         )
         order = b"" if self.digests is None else self.digests.tobytes()
         return hashlib.sha256(repr(described).encode() + order).hexdigest()
+
+    @property
+    def mark(self) -> str:
+        """Identifies everything that a report can show of this set."""
+        return f"{self.key} {type(self.pictures).__name__}"
 
     def need_codes(self, purpose: str) -> np.ndarray:
         if self.codes is None:
@@ -76,7 +83,7 @@ class CodeSet:
 def only_moments(source: str, purpose: str) -> InputError:
     return InputError(
         f"{source}: this file holds only moments, and {purpose} needs each image's code. "
-        "Use the images, or a file from `fidwitness stats` without --moments-only."
+        f"Use the images, or a file that `stats` made without {option('moments_only')}."
     )
 
 

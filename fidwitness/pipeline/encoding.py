@@ -1,20 +1,23 @@
 """Decoding and encoding, overlapped: each thread takes a chunk of images all the way."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from fidwitness.pipeline.workers import chunks, cores, ordered_map
 from fidwitness.sources.decode import Decoded, decode
 from fidwitness.sources.facts import FACTS, describe
-from fidwitness.sources.source import Item, Source, Unreadable, content, digest
+from fidwitness.sources.source import Item, Source, Unreadable, content, digest, in_range
 
 if TYPE_CHECKING:
     from fidwitness.encoders.encoder import Encoder
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 _HELD_PIXELS = 2**22  # decoded pixels that one thread gathers before it stages them
 
@@ -35,13 +38,15 @@ class Job:
     rows: Sequence[int]
     digests: np.ndarray  # of every row of the source
     crop: int | None
+    pixel_range: str  # of its 16-bit files
 
     def decode(self, row: int, item: Item) -> Decoded:
         data = content(item)
         # Otherwise the new image's code would be cached for good under the old one's digest.
-        if digest(data) != self.digests[row].tobytes():
+        now, then = digest(data), self.digests[row].tobytes()
+        if now != then and in_range(now, self.pixel_range) != then:
             raise Unreadable("it changed while it was being read")
-        return decode(data, self.crop)
+        return decode(data, self.crop, self.pixel_range, self.source.locate(row))
 
     def decodable(
         self, chunk: list[tuple[int, Item]], failures: dict[int, str]
@@ -77,7 +82,15 @@ def encode(
 
     tasks = chunks(chain([first], items), network.batch_size)
     threads = threads or network.threads(cores(), job.decode(*first).size)
-    with network.running(), closing(ordered_map(work, tasks, threads)) as results:
+    yield from in_streams(network, work, tasks, threads)
+
+
+def in_streams(
+    encoder: "Encoder", work: Callable[[A], B], tasks: Iterable[A], threads: int
+) -> Generator[B, None, None]:
+    """Map work that uses the encoder over threads of our own, leaving the caller's as it is."""
+    results = ordered_map(work, tasks, threads, encoder.start_stream)
+    with encoder.running(), closing(results):
         yield from results
 
 

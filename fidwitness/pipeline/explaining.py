@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +15,16 @@ from fidwitness.encoders.catalogue import has_classifier
 from fidwitness.errors import WeightsUnavailable
 from fidwitness.maths import inception_score as scores
 from fidwitness.pipeline.codeset import CodeSet
+from fidwitness.pipeline.encoding import in_streams
 from fidwitness.pipeline.loader import Loader
 from fidwitness.pipeline.pictures import Originals
-from fidwitness.pipeline.workers import cores, ordered_map
+from fidwitness.pipeline.workers import cores
 from fidwitness.protocol import Protocol
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fidwitness.encoders.encoder import Encoder
 
 _NAMER = "inception-imagenet"
 _LIKELY = 0.15  # below this the classifier is guessing, as it does on tiny or abstract images
@@ -59,15 +66,13 @@ def heat_maps(
 
     def compute() -> np.ndarray:
         encoder = loader.encoder()
-        staged = {row: encoder.stage([pixels]) for row, pixels in pictures.pixels(rows)}
+        staged = _staged(encoder, pictures, rows)
 
         def work(start: int) -> np.ndarray:
-            return encoder.maps(
-                [staged[row] for row in rows[start : start + 4]], directions[start : start + 4]
-            )
+            return encoder.maps(staged[start : start + 4], directions[start : start + 4])
 
-        with loader.observer.task("Drawing heat maps"), encoder.running():
-            maps = np.concatenate(list(ordered_map(work, range(0, len(rows), 4), cores())))
+        with loader.observer.task("Drawing heat maps"):
+            maps = np.concatenate(list(in_streams(encoder, work, range(0, len(rows), 4), cores())))
         return maps / np.linalg.norm(codes[rows], axis=1).clip(min=1e-12)[:, None, None]
 
     mark = hashlib.sha256(images.digests[rows].tobytes() + directions.tobytes()).hexdigest()
@@ -104,18 +109,22 @@ def _label_anew(
     if time.time() - failed_at <= _RETRY_AFTER:
         raise WeightsUnavailable(_NAMER)
     weights = weight_files.find(_NAMER, None, loader.observer.notice)
-    from fidwitness.encoders.encoder import Encoder
-
-    encoder = Encoder(
-        Protocol(_NAMER, resize="pytorch-fid"), weights.path, loader.settings.device, 4
-    )
-    staged = {row: encoder.stage([pixels]) for row, pixels in pictures.pixels(rows)}
-    batches = ([staged[row] for row in rows[start : start + 4]] for start in range(0, len(rows), 4))
-    with loader.observer.task("Naming findings"), encoder.running():
-        codes = np.concatenate(list(ordered_map(encoder.codes, batches, cores())))
+    encoder = loader.build(Protocol(_NAMER, weights.sha256, "pytorch-fid"), weights, 4)
+    staged = _staged(encoder, pictures, rows)
+    batches = (staged[start : start + 4] for start in range(0, len(rows), 4))
+    with loader.observer.task("Naming findings"):
+        codes = np.concatenate(list(in_streams(encoder, encoder.codes, batches, cores())))
     last = _classifier(loader, weights.sha256, weights)
     assert last is not None
     return _top_classes(last, codes)
+
+
+def _staged(encoder: "Encoder", pictures: Originals, rows: Sequence[int]) -> list["Tensor"]:
+    def stage(pair: tuple[int, np.ndarray]) -> tuple[int, "Tensor"]:
+        return pair[0], encoder.stage([pair[1]])
+
+    staged = dict(in_streams(encoder, stage, pictures.pixels(rows), 1))
+    return [staged[row] for row in rows]
 
 
 def _classifier(

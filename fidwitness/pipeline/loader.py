@@ -1,7 +1,8 @@
 """Opened sources become `CodeSet`s: look up, encode what is missing, store."""
 
+import sys
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -9,17 +10,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fidwitness.errors import InputError
+from fidwitness.encoders.host import Host
+from fidwitness.encoders.weights import Weights
+from fidwitness.errors import InputError, option
 from fidwitness.maths.duplicates import first_equal
 from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.pipeline import agreement, assembling, encoding, pictures
 from fidwitness.pipeline.codeset import CodeSet, fingerprint
 from fidwitness.pipeline.encoding import Encoded, Job
-from fidwitness.pipeline.hashing import hash_images
+from fidwitness.pipeline.hashing import Hashes, hash_images
 from fidwitness.pipeline.observer import Observer
 from fidwitness.pipeline.opening import Opened, require_two
 from fidwitness.pipeline.settings import Settings
 from fidwitness.pipeline.workers import collector_paused, in_background
+from fidwitness.protocol import Protocol
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.source import Source
 from fidwitness.store.cache import Cache
@@ -35,7 +39,7 @@ class UnreadableImages(InputError):
         self.lines = lines
         super().__init__(
             "\n".join(lines) + f"\nRegenerate or remove {'it' if len(lines) == 1 else 'them'}, or "
-            "pass --skip-unreadable. The images encoded so far are kept."
+            f"pass {option('skip_unreadable', True)}. The images encoded so far are kept."
         )
 
 
@@ -59,21 +63,24 @@ class Loader:
         self._encoder: Encoder | None = None
         self._building = threading.Lock()
         self._fast_checked = self.protocol.precision == "exact"
+        self._hashed: dict[Source, Hashes] = {}
 
     def encoder(self) -> "Encoder":
         with self._building:
             if self._encoder is None:
                 assert self.weights is not None
-                with collector_paused():
-                    from fidwitness.encoders.encoder import Encoder
-
-                    self._encoder = Encoder(
-                        self.protocol,
-                        self.weights.path,
-                        self.settings.device,
-                        self.settings.batch_size,
-                    )
+                self._encoder = self.build(self.protocol, self.weights, self.settings.batch_size)
             return self._encoder
+
+    def build(self, protocol: Protocol, weights: Weights, batch_size: int | None) -> "Encoder":
+        def remember(key: object, compute: Callable[[], str]) -> str:
+            return self.cache.recall("parity", key, str, compute)
+
+        host = Host(self.observer.notice, self.observer.remark, remember)
+        with collector_paused():
+            from fidwitness.encoders.encoder import Encoder
+
+            return Encoder(protocol, weights.path, self.settings.device, batch_size, host)
 
     @contextmanager
     def backend(self) -> Iterator[Backend]:
@@ -127,7 +134,6 @@ class Loader:
         if source.images is None or source.moments_width:
             return None
         images = source.images
-        digests, _ = hash_images(images, self.cache, self.observer)
         described = (
             self.protocol,
             images.names,
@@ -135,18 +141,23 @@ class Loader:
             images.refused,
             self.settings.skip_unreadable,
         )
-        return fingerprint(repr(described).encode(), digests.tobytes())
+        return fingerprint(repr(described).encode(), self._hashes(images).digests.tobytes())
+
+    def _hashes(self, images: Source) -> Hashes:
+        """Hash a source once, so that all that a run says of it is of the same images."""
+        if images not in self._hashed:
+            named = self.settings.pixel_range
+            self._hashed[images] = hash_images(images, named, self.cache, self.observer)
+        return self._hashed[images]
 
     def _uses_moments_of(self, source: Opened) -> bool:
         """Whether a source is an ADM reference whose moments suit this run; the user is told."""
         if not source.moments_width:
             return False
-        used = self.protocol
-        plain = (used.encoder, used.precision, used.crop) == ("inception-fid", "exact", None)
-        if plain and used.width == source.moments_width:
+        if agreement.suits_moments(source, self.protocol):
             self.observer.notice(
                 f"{source.name} is an ADM reference: the distance uses its whole-set moments, and "
-                f"--resize {used.resize}."
+                f"{option('resize', self.protocol.resize)}."
             )
             return True
         self.observer.notice(
@@ -158,9 +169,12 @@ class Loader:
     def _from_images(self, source: Opened, images: Source, doomed: bool) -> CodeSet:
         strict = not self.settings.skip_unreadable
         doomed = doomed or (strict and bool(images.refused))
-        if not doomed and len(images.names) > 5000 and not self.store.shards():
+        # A caller that has imported torch may have a current GPU, which only its own thread knows.
+        early = not doomed and len(images.names) > 5000 and "torch" not in sys.modules
+        if early and not self.store.shards():
             in_background(self.encoder)  # nothing is cached; load while hashing
-        digests, failures = hash_images(images, self.cache, self.observer)
+        hashes = self._hashes(images)
+        digests, failures = hashes.digests, dict(hashes.failures)
         codes = np.empty((len(digests), self.protocol.width), np.float32)
         facts = np.zeros(len(digests), FACTS)
         done = self.store.fetch(digests, codes, facts)
@@ -169,7 +183,8 @@ class Loader:
         # Equal files are encoded once.
         twin = first_equal(digests)
         original = twin == np.arange(len(twin))
-        job = Job(images, np.flatnonzero(original & ~done).tolist(), digests, self.protocol.crop)
+        rows = np.flatnonzero(original & ~done).tolist()
+        job = Job(images, rows, digests, self.protocol.crop, hashes.pixel_range)
         copies = np.flatnonzero(~original & ~done).tolist()
         if job.rows and not doomed and not (strict and failures):
             with (
@@ -232,9 +247,12 @@ class Loader:
         images = [image.pixels for _, image in job.decodable(list(job.source.items(rows)), {})]
         if images:
             encoder, self._fast_checked = self.encoder(), True
-            with encoder.running():
-                error = encoder.check_fast([encoder.stage([image]) for image in images])
+
+            def check(images: list[np.ndarray]) -> float:
+                return encoder.check_fast([encoder.stage([image]) for image in images])
+
+            (error,) = encoding.in_streams(encoder, check, [images], 1)
             self.observer.notice(
-                f"--precision fast: {self.protocol.number_type} codes are within {error:.2%} of "
-                f"exact ones on {len(images)} of these images."
+                f"{option('precision', 'fast')}: {self.protocol.number_type} codes are within "
+                f"{error:.2%} of exact ones on {len(images)} of these images."
             )

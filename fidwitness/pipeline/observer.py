@@ -17,6 +17,10 @@ class Observer:
             self._said.add(text)
             self.say(text)
 
+    def remark(self, text: str) -> None:
+        """Mention something that needs no action."""
+        logging.getLogger("fidwitness").info(text)
+
     def say(self, text: str) -> None:
         logging.getLogger("fidwitness").warning(text)
 

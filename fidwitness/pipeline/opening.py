@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fidwitness.errors import InputError, reading
 from fidwitness.pipeline.codeset import only_moments
-from fidwitness.sources import arrays, stacks
+from fidwitness.sources import arrays, batches, npz, stacks
 from fidwitness.sources.archive import Tar, Zip
 from fidwitness.sources.folder import Folder
 from fidwitness.sources.source import Source, text
@@ -21,7 +21,7 @@ _KINDS = "a folder, a .zip or .tar of images, a .npy or .npz array, or a referen
 
 @dataclass(frozen=True)
 class Opened:
-    """An ADM reference has `images` and `moments_width`; every other kind has one field set."""
+    """An ADM reference may have `images` and `moments_width`; other kinds have one field set."""
 
     name: str
     path: Path | None = None
@@ -30,6 +30,7 @@ class Opened:
     labels: list[Any] | None = None  # of the codes
     header: reference.Header | None = None
     moments_width: int | None = None  # of a peer's mu and sigma
+    adm: bool = False  # they are ADM's, whose file may hold images too
 
     def count_for(self, purpose: str) -> int:
         """Return how many images there are, or refuse a file that has nothing per image."""
@@ -41,7 +42,12 @@ class Opened:
 
 
 def as_path(given: Any) -> Path | None:
-    return Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
+    return Path(os.path.expanduser(given)) if isinstance(given, str | os.PathLike) else None
+
+
+def name_of(given: Any, role: str) -> str:
+    """Return a source's name in results: its path as typed, so with no home folder for a `~`."""
+    return text(str(Path(given))) if isinstance(given, str | os.PathLike) else role
 
 
 def open_source(
@@ -51,12 +57,14 @@ def open_source(
     if isinstance(given, str) and not given:
         raise InputError(f"The {role} path is empty. Give {_KINDS}.")
     if (path := as_path(given)) is not None:
-        with reading(text(str(path)), "this path", "Check its permissions."):
-            opened = _open_path(path, pixel_range, others)
+        with reading(name := name_of(given, role), "this path", "Check its permissions."):
+            opened = replace(_open_path(path, pixel_range, others), name=name)
     elif hasattr(given, "shape"):
-        opened = _open_stack(role, stacks.in_memory(given), None, pixel_range)
+        opened = _open_stack(
+            role, stacks.in_memory(batches.as_array(role, given)), None, pixel_range
+        )
     elif isinstance(given, Iterable):
-        opened = _open_stack(role, *stacks.spooled(role, given), pixel_range)
+        opened = _open_stack(role, *batches.spooled(role, given), pixel_range)
     else:
         raise InputError(
             f"{role}: got a {type(given).__name__}. Pass a path, an array, a tensor or an "
@@ -101,11 +109,11 @@ def _open_path(path: Path, pixel_range: str | None, others: Sequence[Path]) -> O
     if reference.HEADER in members:
         return Opened(name, path, header=reference.read_header(path))
     if not {"mu", "sigma"} <= set(members):
-        return _open_stack(name, *arrays.from_npz(path, members), pixel_range, path)
-    images = None
-    if {"mu_s", "arr_0"} <= set(members):
-        images = arrays.ImageStack(name, *arrays.from_npz(path, members), pixel_range, path)
-    return Opened(name, path, images, moments_width=reference.moments_width(path))
+        return _open_stack(name, *npz.read(path, members), pixel_range, path)
+    images, adm = None, "mu_s" in members
+    if adm and "arr_0" in members:
+        images = arrays.ImageStack(name, *npz.read(path, members), pixel_range, path)
+    return Opened(name, path, images, moments_width=reference.moments_width(path), adm=adm)
 
 
 def _open_stack(

@@ -23,6 +23,7 @@ from torch import distributed
 
 from fidwitness.encoders import weights as weight_files
 from fidwitness.encoders.encoder import Encoder
+from fidwitness.encoders.host import Host
 from fidwitness.errors import InputError, cause
 from fidwitness.pipeline import encoding
 from fidwitness.pipeline.encoding import Encoded, Job
@@ -43,7 +44,8 @@ class _Order:
     digests: bytes
     protocol: Protocol
     weights: str | None
-    pixel_range: str | None
+    pixel_range: str | None  # as it was named
+    sixteen_bit_range: str  # as rank 0 settled it
     device: str
     batch_size: int | None
     num_workers: int | None
@@ -86,6 +88,7 @@ class Ranks:
                 protocol,
                 str(settings.weights) if settings.weights else None,
                 settings.pixel_range,
+                job.pixel_range,
                 settings.device,
                 settings.batch_size,
                 settings.num_workers,
@@ -144,7 +147,7 @@ def _fill(order: _Order) -> Iterator[_Reply]:
     place_of = {row_of[name]: place for place, name in enumerate(order.names)}
     digests = np.zeros((len(row_of), 16), np.uint8)
     digests[list(place_of)] = np.frombuffer(order.digests, np.uint8).reshape(-1, 16)
-    job = Job(source, sorted(place_of), digests, order.protocol.crop)
+    job = Job(source, sorted(place_of), digests, order.protocol.crop, order.sixteen_bit_range)
 
     def encoder() -> Encoder:
         return _encoder(order.protocol, order.weights, order.device, order.batch_size)
@@ -166,7 +169,8 @@ def _encoder(protocol: Protocol, given: str | None, device: str, batch_size: int
         raise InputError(
             f"{weights.path}: these weights differ from rank 0's. Copy that file here."
         )
-    return Encoder(protocol, weights.path, device, batch_size)
+    host = Host(local_rank=int(os.environ.get("LOCAL_RANK", 0)))
+    return Encoder(protocol, weights.path, device, batch_size, host)
 
 
 def _threads() -> int:

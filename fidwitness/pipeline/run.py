@@ -12,7 +12,6 @@ from fidwitness.pipeline.opening import Opened, as_path, open_source
 from fidwitness.pipeline.settings import Settings
 from fidwitness.pipeline.workers import within_quota
 from fidwitness.protocol import EncoderName, PixelRange, Precision, Resize
-from fidwitness.sources import decode
 from fidwitness.store.cache import DEFAULT_LIMIT, Cache
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def start(*sources: Any, **options: Unpack[Options]) -> Iterator[Run]:
     paths = [path for source in sources if (path := as_path(source))]
     run = Run(settings, Cache(settings.cache_dir, observer.notice), observer, ranks, paths)
     try:
-        with within_quota(), decode.strictly():
+        with within_quota():
             yield run
     finally:
         run.trim_cache()

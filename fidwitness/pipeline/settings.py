@@ -4,14 +4,23 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import msgspec
 
 from fidwitness import methods
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, option
 from fidwitness.protocol import EncoderName, PixelRange, Precision, Resize
+
+_WHOLE_NUMBERS = {
+    "crop": (1, 8192),
+    "dims": (1, 2**14),
+    "batch_size": (1, 2**16),
+    "num_workers": (0, 1024),
+    "seed": (0, 2**63 - 1),
+}
 
 
 @dataclass(frozen=True)
@@ -48,14 +57,16 @@ class Settings:
                     )
                 except msgspec.ValidationError as error:
                     raise InputError(f"{variable}={text}: {error}. Correct or unset it.") from error
-        for name, convert in (
-            ("weights", _path),
-            ("cache_dir", _path),
-            ("device", str),
-            ("cache_limit", byte_count),
-        ):
+        for name in ("weights", "cache_dir"):
             if name in values:
-                values[name] = convert(values[name])  # type: ignore[operator]
+                values[name] = path_of(name, values[name]).expanduser()
+        if "device" in values:
+            values["device"] = str(values["device"])
+        if "cache_limit" in values:
+            values["cache_limit"] = byte_count("cache_limit", values["cache_limit"])
+        for name in _WHOLE_NUMBERS:
+            if isinstance(values.get(name), Integral):  # NumPy's would not go into JSON
+                values[name] = int(values[name])
         return cls(**values)
 
     def __post_init__(self) -> None:
@@ -67,27 +78,27 @@ class Settings:
         }
         for name, kind in choices.items():
             if (value := getattr(self, name)) is not None:
-                methods.check(option(name), value, get_args(kind))
+                methods.check(name, value, get_args(kind))
         if not re.fullmatch(r"auto|(cpu|cuda|mps)(:\d+)?", self.device):
             raise InputError(
-                f"--device {self.device}: no such device. Use --device cpu, cuda, cuda:N or mps."
+                f"{option('device', self.device)}: no such device. "
+                f"Use {option('device', 'cpu')}, cuda, cuda:N or mps."
             )
-        ranges = {
-            "crop": (1, 8192),
-            "batch_size": (1, 2**16),
-            "num_workers": (0, 1024),
-            "seed": (0, 2**63 - 1),
-        }
-        for name, (least, most) in ranges.items():
-            if (value := getattr(self, name)) is not None and not least <= value <= most:
-                raise InputError(f"{option(name)} {value}: use a number from {least} to {most}.")
+        for name, (least, most) in _WHOLE_NUMBERS.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and least <= value <= most):
+                raise InputError(
+                    f"{option(name, value)}: use a whole number from {least} to {most}."
+                )
 
 
-def option(field: str) -> str:
-    return "--" + field.replace("_", "-")
+def path_of(keyword: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise InputError(f"{option(keyword, value)}: this is not a path.")
+    return Path(value)
 
 
-def byte_count(size: str | float) -> int:
+def byte_count(keyword: str, size: str | float) -> int:
     """Return the bytes in a size such as "500MB" or "2 GiB"."""
     units = {
         "": 1,
@@ -100,14 +111,11 @@ def byte_count(size: str | float) -> int:
         "gi": 2**30,
         "ti": 2**40,
     }
-    return int(
-        _quantity(
-            str(size).lower().removesuffix("b"), units, f"{size}: write a size as 500MB or 20GB."
-        )
-    )
+    complaint = f"{option(keyword, size)}: write a size as 500MB or 20GB."
+    return int(_quantity(str(size).lower().removesuffix("b"), units, complaint))
 
 
-def seconds(age: str) -> float:
+def seconds(keyword: str, age: str) -> float:
     """Return the seconds in an age such as "12h" or "30d". A bare number is days."""
     units = {
         "": 86400,
@@ -119,7 +127,8 @@ def seconds(age: str) -> float:
         "days": 86400,
         "w": 604800,
     }
-    return _quantity(str(age).lower(), units, f"{age}: write an age as 12h, 30d or 2w.")
+    complaint = f"{option(keyword, age)}: write an age as 12h, 30d or 2w."
+    return _quantity(str(age).lower(), units, complaint)
 
 
 def _quantity(text: str, units: Mapping[str, int], complaint: str) -> float:
@@ -127,7 +136,3 @@ def _quantity(text: str, units: Mapping[str, int], complaint: str) -> float:
     if not match or match[2] not in units:
         raise InputError(complaint)
     return float(match[1]) * units[match[2]]
-
-
-def _path(path: str | Path) -> Path:
-    return Path(path).expanduser()

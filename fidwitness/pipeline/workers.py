@@ -7,11 +7,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from fidwitness.borrowing import shared_by_threads
 from fidwitness.sources.source import Item
 
 A = TypeVar("A")
@@ -28,27 +29,28 @@ def cores() -> int:
     return cpu_count()
 
 
-def within_quota() -> AbstractContextManager:
+@shared_by_threads
+def within_quota() -> Iterator[None]:
     """Keep matrix work to `cores`. BLAS sees all the host's, and a container throttles it."""
     if not sys.platform.startswith("linux") or (os.cpu_count() or 1) <= 2:
-        return nullcontext()
+        yield
+        return
     import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be set
     from threadpoolctl import ThreadpoolController
 
     blas = ThreadpoolController().select(user_api="blas")
-    return blas.limit(limits=min([cores(), *(info["num_threads"] for info in blas.info())]))
+    with blas.limit(limits=min([cores(), *(info["num_threads"] for info in blas.info())])):
+        yield
 
 
-@contextmanager
+@shared_by_threads
 def collector_paused() -> Iterator[None]:
     """Importing torch makes millions of lasting objects, which the collector would scan anew."""
     running = gc.isenabled()
     gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
+    yield
+    if running:
+        gc.enable()
 
 
 def in_background(work: Callable[[], object]) -> None:
@@ -62,11 +64,17 @@ def in_background(work: Callable[[], object]) -> None:
 
 
 def ordered_map(
-    work: Callable[[A], B], tasks: Iterable[A], threads: int
+    work: Callable[[A], B],
+    tasks: Iterable[A],
+    threads: int,
+    start: Callable[[], None] | None = None,
 ) -> Generator[B, None, None]:
-    """Like `Executor.map`, but it takes tasks only as fast as they finish."""
+    """Like `Executor.map`, but it takes tasks only as fast as they finish.
+
+    Each thread calls `start` before its first task.
+    """
     pending: deque[Future[B]] = deque()
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=start)
     try:
         for task in tasks:
             pending.append(pool.submit(work, task))

@@ -1,21 +1,18 @@
 """The files of a training run's report."""
 
-import hashlib
-import json
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
 
-from fidwitness.analysis.batch import Batch
+from fidwitness.analysis.batch import Batch, EarlierReport, natural_key
 from fidwitness.analysis.results import Comparison, Shown
 from fidwitness.maths.permutation import wilson
-from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.report import comparison, folder, gallery, pages, plots
+from fidwitness.pipeline.codeset import CodeSet, fingerprint
+from fidwitness.report import comparison, gallery, pages, plots, tables
 from fidwitness.report.gallery import Tile
+from fidwitness.store import output
 
 FILES = ("index.html", "result.json", "checkpoints.csv")
 
@@ -26,55 +23,41 @@ _CURVES: dict[str, Callable[[Comparison], float | None]] = {
 
 
 def write_checkpoint(
-    out: Path, result: Comparison, real: CodeSet, fake: Callable[[], CodeSet]
+    out: Path, result: Comparison, real: CodeSet, fake: Callable[[], CodeSet], mark: str
 ) -> Comparison:
-    """Write one checkpoint's own report, unless it is already there. It has no heat maps."""
-    place, result = out / _checkpoint_folder(result.fake.source), comparison.with_sheets(result)
-    if not folder.holds(place, "result.json", result.to_json() + "\n"):
-        folder.write(place, comparison.files(result, gallery.collect(result, real, fake()))[1])
-    below = f"{place.relative_to(out).as_posix()}/"
+    """Write one checkpoint's own report, unless it is already there. It has no heat maps.
+
+    `mark` identifies the checkpoint's images, which the result alone does not.
+    """
+    place, result = output.checkpoint_folder(result.fake.source), comparison.with_sheets(result)
+    stamp = fingerprint(f"{real.mark} {mark} {result.to_json()}".encode())
+    if not output.holds_report(out / place, stamp):
+        _, contents = comparison.files(result, gallery.collect(result, real, fake()))
+        output.write_report(out / place, contents, stamp=stamp)
     return replace(
-        result, witnesses=[replace(w, sheet=f"{below}{w.sheet}") for w in result.witnesses]
+        result, witnesses=[replace(w, sheet=f"{place}/{w.sheet}") for w in result.witnesses]
     )
 
 
 def write(out: Path, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Batch:
     """Write the run's own files, and return the result with its links filled in."""
-    places = {rank.source: _checkpoint_folder(rank.source) for rank in result.ranking}
+
+    def link(source: str) -> str:
+        return f"{output.checkpoint_folder(source)}/index.html"
+
+    ranked = {rank.source for rank in result.ranking}
+    # A name that failed may be any of them mistyped, and its samples may be gone for good.
+    earlier = set(output.checkpoint_reports(out)) - ranked if result.errors else set()
     result = replace(
         result,
-        ranking=[
-            replace(rank, report=f"{places[rank.source]}/index.html") for rank in result.ranking
+        ranking=[replace(rank, report=link(rank.source)) for rank in result.ranking],
+        earlier_reports=[
+            EarlierReport(source, link(source)) for source in sorted(earlier, key=natural_key)
         ],
     )
-    folder.write(
-        out,
-        dict(
-            zip(
-                FILES,
-                (page(result, thumbnails), result.to_json() + "\n", _table(result)),
-                strict=True,
-            )
-        ),
-    )
-    for stale in set(out.glob("checkpoints/*")) - {out / place for place in places.values()}:
-        if _is_a_checkpoints(stale):
-            folder.remove(stale)
+    contents = (page(result, thumbnails), result.to_json() + "\n", _table(result))
+    output.write_report(out, dict(zip(FILES, contents, strict=True)), checkpoints=ranked | earlier)
     return result
-
-
-def _is_a_checkpoints(place: Path) -> bool:
-    """Whether a batch wrote the report in `place`. A user's own may lie beside it."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        source = json.loads((place / "result.json").read_bytes())["fake"]["source"]
-        return Path(_checkpoint_folder(source)).name == place.name
-    return False
-
-
-def _checkpoint_folder(source: str) -> str:
-    """Return a folder name that is safe anywhere, and stays the same as checkpoints are added."""
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", source)[-40:].strip("-")
-    return f"checkpoints/{readable}-{hashlib.sha256(source.encode()).hexdigest()[:6]}"
 
 
 def page(result: Batch, thumbnails: dict[Shown, Image.Image]) -> str:
@@ -162,4 +145,4 @@ def _table(result: Batch) -> str:
             ]
         )
     rows += [[error.source, *[None] * (len(header) - 2), error.message] for error in result.errors]
-    return folder.table(header, rows)
+    return tables.as_csv(header, rows)

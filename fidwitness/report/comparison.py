@@ -7,13 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from fidwitness.analysis.results import Comparison, Witness
-from fidwitness.report import folder, pages, sheets, words
 from fidwitness.report import gallery as galleries
+from fidwitness.report import pages, sheets, tables, words
 from fidwitness.report.gallery import Gallery
 
 R = TypeVar("R", bound=Comparison)
 
-FILES = ("index.html", "images.csv", "result.json")  # written in this order
+FILES = ("index.html", "images.csv", "result.json")
 
 
 def files(result: R, gallery: Gallery) -> tuple[R, dict[str, str | bytes]]:
@@ -102,4 +102,4 @@ def _scores(result: Comparison) -> str:
         )
 
     header += [f"{witness.side}_{rank}" for rank, witness in ranked]
-    return folder.table(header, [*rows("real", "fake"), *rows("fake", "real")])
+    return tables.as_csv(header, [*rows("real", "fake"), *rows("fake", "real")])

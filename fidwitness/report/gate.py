@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from xml.etree import ElementTree
 
 from fidwitness.analysis.gate import Gate
 from fidwitness.analysis.results import Verdict
 from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.report import comparison, folder, sheets, words
+from fidwitness.report import comparison, sheets, words
 from fidwitness.report import gallery as galleries
 from fidwitness.report.gallery import Gallery, Tile
 
@@ -45,12 +44,6 @@ def files(
         verdicts.append(verdict)
     result, shared = comparison.files(replace(result, rules=verdicts), gallery)
     return result, contents | shared | {"junit.xml": junit(result), "summary.md": markdown(result)}
-
-
-def withdraw_verdict(out: Path) -> None:
-    """Remove an earlier gate's verdict. Another command's report holds none, and stays."""
-    if (out / "junit.xml").exists():
-        folder.withdraw(out, ("junit.xml", "summary.md", "result.json"))
 
 
 def explanation(verdict: Verdict) -> str:

@@ -7,25 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from fidwitness.analysis.reweight import Reweighting
-from fidwitness.errors import writing
-from fidwitness.pipeline import saving
 from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.report import folder, gallery, sheets, words
-from fidwitness.store import files
+from fidwitness.report import gallery, sheets, tables, words
+from fidwitness.store import output
 
-_COLUMNS = ("image", "weight")
 _SHEET, _SELECTION, _RESULT = "sheets/weights.png", "selected.txt", "result.json"
 
 
 def claim(out: Path) -> None:
     """Fail before the slow work if `out` cannot be written, or holds anything but weights."""
-    saving.claim(out, ".csv", None, _holds_weights)
-    folder.claim(_beside(out), (_SHEET, _SELECTION, _RESULT))
-
-
-def _holds_weights(path: Path) -> bool:
-    with writing(path), open(path, encoding="utf-8-sig", errors="replace") as file:
-        return file.readline(100).strip() in ("", ",".join(_COLUMNS))
+    output.claim_file(out, ".csv")
+    output.claim_report(_beside(out), (_SHEET, _SELECTION, _RESULT))
 
 
 def summary(result: Reweighting) -> list[str]:
@@ -63,12 +55,12 @@ def write(out: Path, result: Reweighting, fake: CodeSet) -> Reweighting:
     }
     if result.selected:
         contents[_SELECTION] = "".join(f"{words.visible(name)}\n" for name in result.selected)
-    table = folder.table(
-        _COLUMNS, zip(result.names, result.weights.tolist(), strict=True), digits=9
+    weights = zip(result.names, result.weights.tolist(), strict=True)
+    output.write_report(
+        beside,
+        contents | {_RESULT: result.to_json() + "\n"},
+        beside={out: tables.as_csv(output.WEIGHT_COLUMNS, weights, digits=9)},
     )
-    with writing(out), files.replacing(out) as file:
-        file.write(table.encode())
-    folder.write(beside, contents | {_RESULT: result.to_json() + "\n"})
     return result
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from fidwitness.analysis.results import top
 from fidwitness.analysis.two_sample import TwoSampleTest
 from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.report import folder, gallery, sheets, words
+from fidwitness.report import gallery, sheets, tables, words
+from fidwitness.store import output
 
 FILES = ("sheets/telling.png", "images.csv", "result.json")
 
@@ -38,7 +39,7 @@ def write(out: Path, result: TwoSampleTest, real: CodeSet, fake: CodeSet) -> Two
             for side, images in sides.items()
         },
     )
-    scores = folder.table(
+    scores = tables.as_csv(
         ["side", "image", "score"],
         (
             (side, name, None if np.isnan(score) else score)
@@ -46,5 +47,6 @@ def write(out: Path, result: TwoSampleTest, real: CodeSet, fake: CodeSet) -> Two
             for name, score in zip(images.names, result.telling(side).scores.tolist(), strict=True)
         ),
     )
-    folder.write(out, dict(zip(FILES, (sheet, scores, result.to_json() + "\n"), strict=True)))
+    contents = (sheet, scores, result.to_json() + "\n")
+    output.write_report(out, dict(zip(FILES, contents, strict=True)))
     return result

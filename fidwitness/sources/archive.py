@@ -22,14 +22,14 @@ class _Archive(Source):
         self.stamp = stamp(path.stat())
         with reading(self.name, "the archive", _REMEDY):
             members = self._list()
-            self.paths, refused = listing.pick_images(members)
+            self.paths, refused = listing.pick_images(members, self._read_one)
             self.refused = {text(name): why for name, why in refused.items()}
             self.names = [text(name) for name in self.paths]
             self.labels = listing.folder_labels(self.names)
             for name in members:
                 top = name.removesuffix(listing.LABEL_FILE)
                 if top != name and top[-1:] in ("", "/") and self._all_under(top):
-                    ((_, data),) = self._read({name: 0})
+                    data = self._read_one(name)
                     inner = [image.removeprefix(top) for image in self.names]
                     labels = listing.stylegan_labels(f"{self.name}/{name}", data, inner)
                     self.labels = labels or self.labels
@@ -41,6 +41,10 @@ class _Archive(Source):
     @abstractmethod
     def _read(self, wanted: dict[str, int]) -> Iterator[tuple[int, bytes]]:
         """Yield the number and the bytes of each wanted member."""
+
+    def _read_one(self, name: str) -> bytes:
+        ((_, data),) = self._read({name: 0})
+        return data
 
     def _all_under(self, folder: str) -> bool:
         return all(name.startswith(folder) for name in self.paths)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, reading
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources import stacks
 from fidwitness.sources.source import (
@@ -33,15 +33,13 @@ class ImageStack(Source):
         path: Path | None = None,
     ) -> None:
         shape = stack.shape
-        grey = len(shape) == 3 and shape[2] not in _CHANNELS
-        coloured = len(shape) == 4 and (shape[3] in _CHANNELS or shape[1] in _CHANNELS)
-        if not (grey or coloured) or 0 in shape[1:] or stack.dtype.kind not in "buif":
+        if not holds_images(stack):
             raise InputError(
                 f"{name}: an array of {stack.dtype} with shape {shape} is not a stack of images. "
                 "Use (n, height, width, channels), (n, channels, height, width) or "
                 "(n, height, width); for codes, use floats of shape (n, width)."
             )
-        self.channels_first = coloured and shape[3] not in _CHANNELS
+        self.channels_first = len(shape) == 4 and shape[3] not in _CHANNELS
         height, width = shape[2:] if self.channels_first else shape[1:3]
         if height * width > MAX_PIXELS:
             raise InputError(
@@ -53,9 +51,13 @@ class ImageStack(Source):
         self.names = [str(row) for row in range(shape[0])]
         self.labels = row_labels(name, labels, shape[0])
         if stack.dtype == np.uint8 or not shape[0]:
-            pixel_range = "0..255"
-        sampled = range(min(shape[0], max(2, 2**22 // (height * width))))
-        self.pixel_range = pixel_range or ranges.settle(name, np.stack(list(stack.rows(sampled))))
+            self.pixel_range = "0..255"
+        elif ranges.is_sixteen_bits(stack.dtype):
+            peaks = map(ranges.peak, self._images(range(shape[0])))
+            self.pixel_range = ranges.of_sixteen_bits(name, peaks, pixel_range)
+        else:
+            first = self._images(range(min(shape[0], max(2, 2**22 // (height * width)))))
+            self.pixel_range = ranges.of_others(name, np.stack(list(first)), pixel_range)
 
     @property
     def identity(self) -> str:
@@ -65,9 +67,19 @@ class ImageStack(Source):
         return f"{self.name}[{row}]"
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
-        for row, image in zip(rows, self.stack.rows(rows), strict=True):
-            image = np.moveaxis(image, 0, 2) if self.channels_first else np.atleast_3d(image)
+        for row, image in zip(rows, self._images(rows), strict=True):
             yield row, ranges.to_uint8(self.locate(row), image, self.pixel_range)
+
+    def _images(self, rows: Sequence[int]) -> Iterator[np.ndarray]:
+        for image in self.stack.rows(rows):
+            yield np.moveaxis(image, 0, 2) if self.channels_first else np.atleast_3d(image)
+
+
+def holds_images(stack: stacks.Stack) -> bool:
+    shape = stack.shape
+    grey = len(shape) == 3 and shape[2] not in _CHANNELS
+    coloured = len(shape) == 4 and (shape[3] in _CHANNELS or shape[1] in _CHANNELS)
+    return (grey or coloured) and 0 not in shape[1:] and stack.dtype.kind in "buif"
 
 
 def holds_codes(stack: stacks.Stack) -> bool:
@@ -94,7 +106,8 @@ def row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str 
     """Return one label per row from numbers, strings or one-hot vectors."""
     if labels is None:
         return [None] * count
-    values = np.asarray(labels)
+    with reading(name, "the labels", "Give one number or string per image."):
+        values = np.asarray(labels)
     if values.shape[:1] != (count,):
         raise InputError(
             f"{name}: {count} images come with labels of shape {values.shape}. "
@@ -106,24 +119,9 @@ def row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str 
             return [None] * count  # attributes or embeddings, which name no class
         values = values.argmax(axis=1)
     if values.dtype.kind == "f":
-        if (values != values.round()).any():
+        if not np.isfinite(values).all() or (values != values.round()).any():
             return [None] * count
         values = values.astype(int)
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "backslashreplace")
     return [str(value) for value in values.ravel().tolist()]
-
-
-def from_npz(path: Path, names: list[str]) -> tuple[stacks.Stack, list[Any] | None]:
-    """Return the images or codes of an .npz file with members `names`, and their labels."""
-    label_names = [name for name in ("arr_1", "labels", "label", "y") if name in names]
-    known: list[str] = [name for name in ("arr_0", "images", "samples", "x") if name in names]
-    choices = known[:1] or [name for name in names if name not in label_names]
-    if len(choices) != 1:
-        raise InputError(
-            f"{path}: cannot tell which of its arrays ({', '.join(names) or 'none'}) holds the "
-            "images. Save them as arr_0, and any labels as arr_1."
-        )
-    labels = stacks.in_file(path, label_names[0]) if label_names else None
-    usable = labels is not None and len(labels.shape) in (1, 2)
-    return stacks.in_file(path, choices[0]), list(labels.whole()) if labels and usable else None

@@ -1,24 +1,24 @@
 """An image file or array row becomes upright, opaque, 8-bit RGB pixels."""
 
 import io
-import warnings
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from fidwitness.errors import cause
+from fidwitness.borrowing import shared_by_threads
+from fidwitness.errors import InputError, cause
+from fidwitness.sources import pixel_range as ranges
+from fidwitness.sources import sixteen_bits
 from fidwitness.sources.source import MAX_PIXELS, Unreadable
 
 # Named so that no file, whatever its extension, reaches a plug-in that starts another program.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "AVIF", "JPEG2000", "QOI", "TGA")
 _STANDARD_LUMINANCE_SUM = 3688  # of the JPEG standard's table, which is quality 50
 _TOO_LARGE = f"it is over the limit of {MAX_PIXELS:,} pixels"
-
-# Pillow warns from 89 megapixels, which real cameras pass; MAX_PIXELS is the guard here.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 @dataclass(frozen=True)
@@ -33,63 +33,147 @@ class Decoded:
     animated: bool = False
 
 
+class _LenientElsewhere(threading.local):
+    """Stands in for Pillow's LOAD_TRUNCATED_IMAGES: true, but for threads that decode for us."""
+
+    strict = False
+
+    def __bool__(self) -> bool:
+        return not self.strict
+
+
+_lenient = _LenientElsewhere()
+
+
+@shared_by_threads
+def _leniency_by_thread() -> Iterator[None]:
+    users, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, _lenient  # type: ignore[assignment]
+    yield
+    if ImageFile.LOAD_TRUNCATED_IMAGES is _lenient:
+        ImageFile.LOAD_TRUNCATED_IMAGES = users
+
+
 @contextmanager
-def strictly() -> Iterator[None]:
+def _strictly() -> Iterator[None]:
     """Refuse truncated files, even if a training script has told Pillow to fill them with grey."""
-    lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
-    try:
+    if not ImageFile.LOAD_TRUNCATED_IMAGES:
         yield
-    finally:
-        ImageFile.LOAD_TRUNCATED_IMAGES = lenient
+        return
+    with _leniency_by_thread():
+        _lenient.strict = True
+        try:
+            yield
+        finally:
+            _lenient.strict = False
 
 
-def decode(data: bytes | np.ndarray, crop: int | None = None) -> Decoded:
-    if isinstance(data, np.ndarray):
-        if data.shape[2] == 3 and crop is None:
-            return Decoded(data, (data.shape[1], data.shape[0]))
-        image, transparent = _opaque_rgb(
-            Image.fromarray(data if data.shape[2] > 1 else data[..., 0])
-        )
-        return Decoded(_pixels(image, crop), image.size, transparent=transparent)
-    if not data:
-        raise Unreadable("the file is empty")
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Turn each way in which Pillow fails into `Unreadable`."""
     try:
-        return _decode_file(data, crop)
+        with _strictly():
+            yield
     except UnidentifiedImageError as error:
         raise Unreadable(
             "it is not a picture in a known format, or its start is damaged"
         ) from error
     except Image.DecompressionBombError as error:
         raise Unreadable(_TOO_LARGE) from error
-    except (Unreadable, MemoryError):
+    except (Unreadable, InputError, MemoryError):
         raise
     except Exception as error:  # Pillow's decoders raise many types on damaged bytes
         raise Unreadable(f"it is damaged or half-written ({cause(error)})") from error
 
 
-def _decode_file(data: bytes, crop: int | None) -> Decoded:
-    image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+def decode(
+    data: bytes | np.ndarray,
+    crop: int | None = None,
+    pixel_range: str = ranges.SIXTEEN_BITS,
+    name: str = "",
+) -> Decoded:
+    """`pixel_range` is that of the source's 16-bit files, and means nothing to any other."""
+    if isinstance(data, np.ndarray):
+        if data.shape[2] == 3 and crop is None:
+            return Decoded(data, (data.shape[1], data.shape[0]))
+        image, transparent = _opaque_rgb(_from_array(data))
+        return Decoded(_pixels(image, crop), image.size, transparent=transparent)
+    if not data:
+        raise Unreadable("the file is empty")
+    with _decoding():
+        return _decode_file(data, crop, pixel_range, name)
+
+
+def sixteen_bit_peak(data: bytes | np.ndarray) -> int:
+    """Return the `peak` of a 16-bit file's colours, or -1 for anything else."""
+    if isinstance(data, np.ndarray) or not sixteen_bits.may_be(data):
+        return -1
+    with _decoding():
+        if not sixteen_bits.is_used(image := _open(data), data):
+            return -1
+        return ranges.peak(sixteen_bits.values(image, data)[0])
+
+
+def of_pillow(image: Image.Image) -> np.ndarray:
+    """Return a caller's image as (height, width, bands), with all the bits that it has."""
+    with _decoding():
+        if getattr(image, "tile", None) and (file := getattr(image, "fp", None)):  # not yet loaded
+            file.seek(0)
+            if sixteen_bits.may_be(data := file.read()) and sixteen_bits.is_used(image, data):
+                return sixteen_bits.values(_open(data), data)[0]
+        if image.mode == "F":
+            return np.asarray(image)[..., None]
+        if image.mode.startswith("I"):
+            return sixteen_bits.values(image, b"")[0]
+        return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+
+
+def _open(data: bytes) -> Image.Image:
+    image: Image.Image
+    try:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    except (UnidentifiedImageError, ValueError, RuntimeError):
+        # Pillow parses a JPEG's or AVIF's EXIF as it opens it, so a damaged block is renamed.
+        image = Image.open(io.BytesIO(data.replace(b"Exif", b"skip", 1)), formats=["JPEG", "AVIF"])
+        for _, segment in getattr(image, "applist", []):
+            if segment.startswith(b"skip"):  # its orientation may still be readable
+                image.info["exif"] = segment[6:]
     if image.width * image.height > MAX_PIXELS:
         raise Unreadable(_TOO_LARGE)
+    return image
+
+
+def _decode_file(data: bytes, crop: int | None, pixel_range: str, name: str) -> Decoded:
+    image = _open(data)
     # Phones store a depth map as a second JPEG frame, which Pillow calls MPO.
     kind = "JPEG" if image.format == "MPO" else image.format or ""
     animated = kind != "JPEG" and getattr(image, "is_animated", False)
     quality = _jpeg_quality(image) if kind == "JPEG" else 0
     lossy = kind in ("JPEG", "AVIF") or (kind == "WEBP" and b"VP8L" not in data[:8192])
-    rotated = image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
-    if rotated:
-        ImageOps.exif_transpose(image, in_place=True)
+    if not (sixteen_bits.may_be(data) and sixteen_bits.is_used(image, data)):
+        pixel_range = ranges.SIXTEEN_BITS
+    rotated = kind == "TIFF" and _is_turned(image)  # loading turns a TIFF, and drops the tag
+    # Pillow keeps the high byte of 16-bit colour, and would clip 16-bit grey.
+    if pixel_range != ranges.SIXTEEN_BITS or image.mode.startswith("I"):
+        image = _to_eight_bits(image, data, pixel_range, name)
+    image.load()
+    if kind != "TIFF" and (rotated := _is_turned(image)):
+        with suppress(Exception):  # it turns the pixels, and may then fail to rewrite the tags
+            ImageOps.exif_transpose(image, in_place=True)
     image, transparent = _opaque_rgb(image)
     pixels = _pixels(image, crop)
     return Decoded(pixels, image.size, kind, lossy, quality, transparent, rotated, animated)
+
+
+def _is_turned(image: Image.Image) -> bool:
+    with suppress(Exception):  # damaged EXIF says nothing against the pixels
+        return image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
+    return False
 
 
 def _opaque_rgb(image: Image.Image) -> tuple[Image.Image, bool]:
     """Return the image laid on white, and whether any of it was see-through."""
     if image.mode == "F":
         raise Unreadable("its pixels are floats of unknown range; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):
-        image = _from_sixteen_bits(image)
     if image.has_transparency_data:
         image = image.convert("RGBA")
         if image.getchannel("A").getextrema() != (255, 255):
@@ -98,15 +182,19 @@ def _opaque_rgb(image: Image.Image) -> tuple[Image.Image, bool]:
     return image if image.mode == "RGB" else image.convert("RGB"), False
 
 
-def _from_sixteen_bits(image: Image.Image) -> Image.Image:
-    """Keep the high byte, as Pillow does for 16-bit colour. It would clip 16-bit grey."""
-    values = np.asarray(image)
-    if values.min() < 0 or values.max() > 65535:
-        raise Unreadable("its pixels are signed or 32-bit; save it with 8 or 16 bits")
-    grey = Image.fromarray((values >> 8).astype(np.uint8))
-    if "transparency" in image.info:
-        grey.putalpha(Image.fromarray(values != image.info["transparency"]))
-    return grey
+def _to_eight_bits(image: Image.Image, data: bytes, pixel_range: str, name: str) -> Image.Image:
+    values, whole = sixteen_bits.values(image, data)
+    if not whole:
+        raise Unreadable("only the top 8 of its 16 bits can be read; convert it to PNG")
+    narrow = _from_array(ranges.to_uint8(name, values, pixel_range))
+    narrow.info = dict(image.info)
+    if (clear := narrow.info.pop("transparency", None)) is not None:
+        narrow.putalpha(Image.fromarray((values != clear).any(axis=2)))
+    return narrow
+
+
+def _from_array(pixels: np.ndarray) -> Image.Image:
+    return Image.fromarray(pixels if pixels.shape[2] > 1 else pixels[..., 0])
 
 
 def _pixels(image: Image.Image, crop: int | None) -> np.ndarray:

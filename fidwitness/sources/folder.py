@@ -17,8 +17,9 @@ class Folder(Source):
         """List `root`, leaving out the folders in `others` that lie inside it."""
         self.root, self.name = root, text(str(root))
         with reading(self.name, "the folder", "Check its permissions."):
-            files = _walk(root, others)
-        self.paths, refused = listing.pick_images(files)
+            self.paths, refused = listing.pick_images(
+                _walk(root, others), lambda path: (root / path).read_bytes()
+            )
         self.refused = {text(name): why for name, why in refused.items()}
         self.names = [text(path) for path in self.paths]
         self.labels = listing.folder_labels(self.names)

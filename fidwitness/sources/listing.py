@@ -4,13 +4,13 @@ import json
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import takewhile
 
 from fidwitness.errors import reading
 
-# A report leaves this file beside its sheets, so they are never taken for data.
+# A report lists its sheets in this file beside them, so they are never taken for data.
 SHEET_LIST = "fidwitness-sheets.txt"
 LABEL_FILE = "dataset.json"
 
@@ -21,6 +21,7 @@ _UNREADABLE = re.compile(
     r"\.(hei[cf]|exr|hdr|pfm|dcm|dicom|jxl|jxr|psd|svg|eps|dds|ico|dng|cr[23]|nef|arw|raf|orf)$",
     re.I,
 )
+_STYLEGAN_START = re.compile(r'\s*\{\s*"labels"\s*:\s*\[\s*(\[|$)')
 # Folders that only split a large set into parts. Classes named 0 to 999 stay labels.
 _SHARD = re.compile(r"\d{5,}|0\d{3}|(shard|part|chunk|batch|rank|gpu|worker)[-_ ]?\d+", re.I)
 
@@ -33,14 +34,21 @@ def is_image(file: str) -> bool:
     return not is_hidden(file) and bool(_READABLE.search(file))
 
 
-def pick_images(paths: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+def pick_images(
+    paths: Iterable[str], read: Callable[[str], bytes]
+) -> tuple[list[str], dict[str, str]]:
     """Return the images among relative `paths`, sorted, and the pictures that cannot be read."""
     split = [path.rpartition("/") for path in sorted(paths)]
-    reports = {folder for folder, _, file in split if file == SHEET_LIST}
-    passed_over = cache(lambda folder: folder in reports or any(map(is_hidden, folder.split("/"))))
+    passed_over = cache(lambda folder: any(map(is_hidden, folder.split("/"))))
+    sheets = {
+        (folder, line.removeprefix("sheets/"))
+        for folder, slash, file in split
+        if file == SHEET_LIST
+        for line in read(folder + slash + file).decode("utf-8", "replace").splitlines()
+    }
     images, refused = [], {}
     for folder, slash, file in split:
-        if is_hidden(file) or passed_over(folder):
+        if is_hidden(file) or passed_over(folder) or (folder, file) in sheets:
             continue
         if is_image(file):
             images.append(folder + slash + file)
@@ -66,14 +74,31 @@ def folder_labels(names: list[str]) -> list[str | None]:
 
 
 def stylegan_labels(location: str, data: bytes, names: list[str]) -> list[str | None] | None:
-    """Return the labels of a StyleGAN `dataset.json`, or None if it holds none."""
+    """Return the labels of a StyleGAN `dataset.json`: {"labels": [[name, label], ...]}.
+
+    Other tools use that file name for other things, which give None.
+    """
     with reading(location, "the labels", "Mend the file, or remove it to go without labels."):
-        document = json.loads(data)
-        if not isinstance(document, dict) or not document.get("labels"):
+        text = data.decode(json.detect_encoding(data), "replace")
+        try:
+            document, _ = json.JSONDecoder().raw_decode(text.lstrip())
+        except ValueError:
+            if _STYLEGAN_START.match(text):
+                raise
             return None
-        table = {_spelling(name): _label(value) for name, value in document["labels"]}
+        entries = document.get("labels") if isinstance(document, dict) else None
+        if not isinstance(entries, list) or not any(map(_names_an_image, entries)):
+            return None
+        table = {_spelling(name): _label(value) for name, value in entries}
     labels = [table.get(_spelling(name)) for name in names]
     return labels if any(labels) else None
+
+
+def _names_an_image(entry: object) -> bool:
+    match entry:
+        case [str(name), _]:
+            return bool(_READABLE.search(name))
+    return False
 
 
 def _spelling(path: str) -> str:
@@ -83,7 +108,8 @@ def _spelling(path: str) -> str:
 
 def _label(value: object) -> str | None:
     if isinstance(value, list):  # one-hot vectors are classes; other vectors, such as poses, not
-        return str(value.index(1)) if sorted(value) == [0] * (len(value) - 1) + [1] else None
+        one_hot = value.count(1) == 1 and value.count(0) == len(value) - 1
+        return str(value.index(1)) if one_hot else None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return None if value is None else str(value)
+    return None if value is None or isinstance(value, dict) else str(value)

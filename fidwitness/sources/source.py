@@ -76,6 +76,11 @@ def digest(data: bytes | np.ndarray) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
+def in_range(plain: bytes, pixel_range: str) -> bytes:
+    """Return the digest of a 16-bit file that is read in a narrower range than its own."""
+    return digest(plain + pixel_range.encode())
+
+
 def check_count(name: str, count: int) -> None:
     if count > MAX_IMAGES:
         raise InputError(f"{name}: more than {MAX_IMAGES:,} images, the limit. Use a subset.")

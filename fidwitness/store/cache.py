@@ -19,7 +19,7 @@ import msgspec
 import numpy as np
 import platformdirs
 
-from fidwitness.errors import cause
+from fidwitness.errors import cause, option
 from fidwitness.store import files
 
 T = TypeVar("T")
@@ -62,13 +62,13 @@ class Cache:
 
     def write(self, path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         try:
-            files.write_arrays(path, arrays)
+            files.replace_together({path: files.npz(arrays)})
             self.grown = True
             self._used.append(path)
         except OSError as error:
             self.notice(
                 f"{self.root}: cannot write to the cache ({cause(error)}), so this work will not "
-                "be kept. Choose another folder with --cache-dir."
+                f"be kept. Choose another folder with {option('cache_dir')}."
             )
 
     def touch(self, path: Path) -> None:

@@ -1,11 +1,9 @@
-"""Checksummed .npz files, written so that no reader ever sees half of one."""
+"""Files written so that no reader ever sees half of one, and checksummed .npz files."""
 
 import os
-import tempfile
 import uuid
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -13,29 +11,43 @@ import numpy as np
 
 PARTIAL = ".partial"
 
+Content = str | bytes | Callable[[IO[bytes]], object]  # or a function that writes it
 
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+
+def replace_together(contents: Mapping[Path, Content]) -> None:
+    """Write the files under hidden names, and only when all are complete rename them, in order."""
+    partials: dict[Path, Path] = {}
     try:
-        with open(partial, "wb") as file:
-            yield file
-        os.replace(partial, path)
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with open(partial := _hidden_in(path.parent), "wb") as file:
+                partials[path] = partial
+                if callable(content):
+                    content(file)
+                else:
+                    file.write(content.encode() if isinstance(content, str) else content)
+        for path, partial in partials.items():
+            os.replace(partial, path)
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials.values():
+            partial.unlink(missing_ok=True)
 
 
 def probe(folder: Path) -> None:
     """Raise OSError unless `folder` could be made and written to. Nothing is left behind."""
     folder = folder.absolute()
-    tempfile.TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.parents)))).close()
+    # Not `tempfile`: on Windows it takes a denial for a clash of names, and tries billions more.
+    path = _hidden_in(next(filter(Path.exists, (folder, *folder.parents))))
+    open(path, "xb").close()
+    path.unlink()
 
 
-def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    with replacing(path) as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+def _hidden_in(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}{PARTIAL}"
+
+
+def npz(arrays: Mapping[str, np.ndarray]) -> Content:
+    return lambda file: np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
 def read_arrays(path: Path, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from fidwitness.errors import InputError, reading, writing
+from fidwitness.errors import InputError, reading
 from fidwitness.maths.moments import Moments
 from fidwitness.protocol import Protocol
 from fidwitness.sources import stacks
@@ -33,10 +33,8 @@ class Header:
     format: int = FORMAT
 
 
-def write(path: Path, header: Header, arrays: dict[str, np.ndarray]) -> None:
-    document = np.frombuffer(msgspec.json.encode(header), np.uint8)
-    with writing(path):
-        files.write_arrays(path, {HEADER: document, **arrays})
+def content(header: Header, arrays: dict[str, np.ndarray]) -> files.Content:
+    return files.npz({HEADER: np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays})
 
 
 def read_header(path: Path) -> Header:

@@ -1,0 +1,48 @@
+"""Which arrays of an .npz file are the images or codes, and which the labels."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from fidwitness.errors import InputError
+from fidwitness.sources import stacks
+from fidwitness.sources.arrays import holds_images
+
+_DATA = ("arr_0", "images", "samples", "x")
+_LABELS = ("arr_1", "labels", "label", "y")
+_EITHER = ("arr_1", "y")  # as in numpy.savez(file, real, fake)
+
+
+def read(path: Path, names: list[str]) -> tuple[stacks.Stack, list[Any] | None]:
+    """Return the images or codes of a file with members `names`, and their labels."""
+    choices = _choices(path, names)
+    if len(choices) != 1:
+        raise InputError(
+            f"{path}: cannot tell which of its arrays ({', '.join(choices or names) or 'none'}) "
+            "holds the images. Save them in a file of their own as arr_0, and any labels as arr_1."
+        )
+    labels = next((stacks.in_file(path, name) for name in _LABELS if name in names), None)
+    usable = labels is not None and len(labels.shape) in (1, 2)
+    return stacks.in_file(path, choices[0]), list(labels.whole()) if labels and usable else None
+
+
+def _choices(path: Path, names: list[str]) -> list[str]:
+    """Return every array that its owner might mean."""
+    usual = [name for name in names if name in _DATA]
+    unlabelled = [name for name in names if name not in _LABELS]
+    others = {}
+    for name in names:
+        if name not in usual and (name not in _LABELS or name in _EITHER):
+            with suppress(InputError):  # such as pickled prompts
+                others[name] = stacks.in_file(path, name)
+    images = [name for name, stack in others.items() if holds_images(stack)]
+    if not usual:
+        return images or unlabelled
+    # Floats of another shape are latents or embeddings that came along with the images.
+    shape = stacks.in_file(path, usual[0]).shape[1:]
+    return usual + [
+        name
+        for name, stack in others.items()
+        if (name in images and (stack.dtype.kind != "f" or name in _EITHER))
+        or (stack.shape[1:] == shape and (name in images or name not in _EITHER))
+    ]
