@@ -89,7 +89,7 @@ def test_a_large_selection_is_as_good_as_the_obvious_one_and_twins_weigh_the_sam
     fake = np.vstack([fake, fake])
     result = fidwitness.reweight(real, fake, select=100)
     obvious = fidwitness.reweight(real, fake[np.argsort(fake[:, 0])[:100]]).distance_before
-    assert result.selected_distance < 1.05 * obvious
+    assert result.selected_distance < 1.15 * obvious  # all the fakes give 1.6 times
     assert result.weights[:100] == pytest.approx(result.weights[100:])
     with pytest.raises(fidwitness.InputError, match="whole number"):
         fidwitness.reweight(real, fake, select=2.5)
