@@ -47,7 +47,8 @@ def test_a_batch_with_a_bad_checkpoint_keeps_the_earlier_reports(cli, codes, fau
 
     outcome = cli("batch", "real.npy", "one.npy", "tow.npy" if fault == "mistyped" else "two.npy")
 
-    outcome.refused("1 of 2", "kept: two.npy")
+    outcome.refused("1 of 2")
+    assert "Kept from an earlier run, and not ranked: two.npy." in outcome.out
     assert snapshot(OUT / "checkpoints") == before
     result = json.loads((OUT / "result.json").read_text())
     (kept,) = result["earlier_reports"]
@@ -64,6 +65,16 @@ def test_a_page_replaces_the_whole_of_a_batch_report(cli, codes, command):
     assert snapshot(OUT) == before
     assert cli(*command, *codes[:2]).code == 0
     assert not list(OUT.glob("checkpoints*"))
+
+
+def test_the_only_record_of_deleted_samples_is_never_replaced(cli, codes):
+    cli("batch", *codes)
+    before = snapshot(OUT / "checkpoints")
+    os.remove("one.npy")
+    (kept,) = cli("batch", "real.npy", "two.npy", "--json").json["earlier_reports"]
+    assert kept["source"] == "one.npy"
+    cli("compare", "real.npy", "two.npy").refused("one.npy", "--out")
+    assert snapshot(OUT / "checkpoints") == before
 
 
 def test_a_checkpoints_page_follows_its_images(cli, shallow):

@@ -54,7 +54,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class EarlierReport:
-    """A checkpoint's report from an earlier run, kept because this run had errors."""
+    """A checkpoint's report from an earlier run, kept as its samples are gone or this one failed."""
 
     source: str
     report: str

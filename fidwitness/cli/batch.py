@@ -38,16 +38,15 @@ def command(
         typer.echo(result.to_json())
     elif result.ranking:
         _summarise(result)
+        if kept := [report.source for report in result.earlier_reports]:
+            more = f" and {len(kept) - 3} more" if len(kept) > 3 else ""
+            say(f"\nKept from an earlier run, and not ranked: {', '.join(kept[:3])}{more}.")
         if not no_report:
             say(f"\nReport: {out / 'index.html'}")
     if result.errors:
         count = len(result.errors)
         heading = f"{count} of {count + len(result.checkpoints)} checkpoints could not be used."
-        lines = [heading, *(error.message for error in result.errors)]
-        if result.earlier_reports:
-            kept = ", ".join(report.source for report in result.earlier_reports)
-            lines.append(f"The earlier reports of these are kept: {kept}")
-        raise InputError("\n".join(lines))
+        raise InputError("\n".join([heading, *(error.message for error in result.errors)]))
 
 
 def _summarise(result: "Batch") -> None:

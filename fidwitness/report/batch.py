@@ -46,8 +46,9 @@ def write(out: Path, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Bat
         return f"{output.checkpoint_folder(source)}/index.html"
 
     ranked = {rank.source for rank in result.ranking}
-    # A name that failed may be any of them mistyped, and its samples may be gone for good.
-    earlier = set(output.checkpoint_reports(out)) - ranked if result.errors else set()
+    # A name that failed may be any of them mistyped.
+    kept = output.checkpoint_reports if result.errors else output.only_records
+    earlier = set(kept(out)) - ranked
     result = replace(
         result,
         ranking=[replace(rank, report=link(rank.source)) for rank in result.ranking],

@@ -116,14 +116,15 @@ def sixteen_bit_peak(data: bytes | np.ndarray) -> int:
 def of_pillow(image: Image.Image) -> np.ndarray:
     """Return a caller's image as (height, width, bands), with all the bits that it has."""
     with _decoding():
-        if getattr(image, "tile", None) and (file := getattr(image, "fp", None)):  # not yet loaded
-            file.seek(0)
-            if sixteen_bits.may_be(data := file.read()) and sixteen_bits.is_used(image, data):
-                return sixteen_bits.values(_open(data), data)[0]
         if image.mode == "F":
             return np.asarray(image)[..., None]
         if image.mode.startswith("I"):
             return sixteen_bits.values(image, b"")[0]
+        unloaded = getattr(image, "tile", None) and not image.tell()
+        if unloaded and (file := getattr(image, "fp", None)):
+            file.seek(0)
+            if sixteen_bits.may_be(data := file.read()) and sixteen_bits.is_used(image, data):
+                return sixteen_bits.values(_open(data), data)[0]
         return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
 
 

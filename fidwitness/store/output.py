@@ -12,6 +12,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from os.path import expanduser
 from pathlib import Path
 
 from fidwitness.errors import InputError, option, writing
@@ -118,6 +119,11 @@ def checkpoint_reports(folder: Path) -> list[str]:
     return sources
 
 
+def only_records(folder: Path) -> list[str]:
+    """Return those `checkpoint_reports` whose samples are gone, so that none can be made again."""
+    return [name for name in checkpoint_reports(folder) if not os.path.exists(expanduser(name))]
+
+
 def _is_statistics(path: Path) -> bool:
     members = set(stacks.members(path))
     if reference.HEADER in members:
@@ -155,6 +161,11 @@ def _refuse_foreign(folder: Path, names: Collection[str]) -> None:
         raise InputError(
             f"{folder}: this holds another command's report, which would be lost. "
             f"Choose another place with {option('out')}, or delete it first."
+        )
+    if "index.html" in names and "checkpoints.csv" not in names and (gone := only_records(folder)):
+        raise InputError(
+            f"{folder}: this holds a batch's reports on samples that are gone, such as {gone[0]}, "
+            f"which would be lost. Choose another place with {option('out')}, or delete it first."
         )
     for name in names:
         if name not in listed and os.path.lexists(folder / name):
