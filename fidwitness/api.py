@@ -197,13 +197,14 @@ def batch(
     with start(real, *named.values(), **options) as run:
         if out is not None:
             output.claim_report(out, report.FILES)
-        each = None if out is None else partial(report.write_checkpoint, out)
+        written = None if out is None else output.Checkpoints(out)
+        each = partial(report.write_checkpoint, written) if written else None
         result, reals = series.follow(run, real, named, each)
         shown = gallery.thumbnails(
             (image for track in result.modes for image in track.shown), {"real": reals}
         )
-        if out is not None and result.checkpoints:
-            result = report.write(out, result, shown)
+        if written and result.checkpoints:
+            result = report.write(written, result, shown)
         return replace(result, view=partial(pages.framed, report.page, shown))
 
 

@@ -297,6 +297,7 @@ def test_an_adm_reference(cli, stand_in):
         '{"labels": [[0, 0, 9, 9]]}',
         '{"labels": 2}',
         '{"labels": [1]}\n{"labels": [0]}\n',
+        '{"labels": [[0, "cat"], [1, "dog"]],}',
         "name: pets",
         "",
     ],
@@ -313,9 +314,11 @@ def test_a_dataset_json_that_is_not_stylegans_is_passed_over(cli, clean, text):
     "names", [("images", "samples"), ("arr_0", "arr_1"), ("x", "y"), ("samples", "originals")]
 )
 def test_two_arrays_of_images_are_ambiguous(cli, names):
-    for other in (IMAGES[::-1], IMAGES / 255, IMAGES[:, ::2, ::2]):
+    for other in (IMAGES[::-1], IMAGES.transpose(0, 3, 1, 2) / 255, IMAGES[:, ::2, ::2]):
         np.savez("both.npz", **dict(zip(names, (IMAGES, other), strict=True)))
         cli("fid", "both.npz", "both.npz").refused("both.npz", ", ".join(names))
+    np.savez("codes.npz", **dict.fromkeys(names, np.eye(6)))
+    cli("fid", "codes.npz", "codes.npz").refused("codes.npz", ", ".join(names))
 
 
 @pytest.mark.parametrize("name", ["arr_0", "pictures"])

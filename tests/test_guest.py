@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -180,3 +181,27 @@ def test_a_name_that_looks_like_a_flag_is_shown_as_it_is():
     os.mkdir("run--crop")
     with pytest.raises(fidwitness.InputError, match="run--crop: found no images"):
         fidwitness.fid(REAL, "run--crop")
+
+
+@pytest.fixture
+def turned():
+    """Files that lie on their side, with an EXIF block that says so and is then cut short."""
+    exif = Image.Exif()
+    exif[0x0112], exif[0x0131] = 6, "a program with a long name"
+    return save("turned", np.rot90(REAL, axes=(1, 2)), exif=exif.tobytes()[:-30])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_pillow_images_are_turned_as_their_files_are(turned):
+    opened = [Image.open(path) for path in sorted(turned.iterdir())]
+    assert fidwitness.fid(REAL, opened).frechet_distance == 0
+    assert np.array_equal(opened[0], np.rot90(REAL[0]))
+
+
+def test_warnings_as_errors_cache_no_wrong_code(turned):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", module="PIL")
+        with pytest.raises(fidwitness.InputError, match="error of a warning"):
+            fidwitness.fid(REAL, turned)
+        warnings.simplefilter("ignore")
+        assert fidwitness.fid(REAL, turned).frechet_distance < 1e-6

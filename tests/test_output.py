@@ -6,6 +6,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -88,12 +89,26 @@ def test_a_checkpoints_page_follows_its_images(cli, shallow):
     assert page.read_text().count("<img") < with_pixels
 
 
+def test_a_batch_that_is_stopped_leaves_the_earlier_one_whole(cli, codes, monkeypatch):
+    from fidwitness.report import batch
+
+    cli("batch", *codes)
+    before = snapshot(OUT)
+    save_codes("real", np.load("real.npy") * 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(batch, "page", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+        assert cli("batch", *codes).code == 130
+    assert snapshot(OUT).items() >= before.items()
+    cli("batch", *codes), cli("batch", *codes, "--out", "fresh")
+    assert sorted(snapshot(OUT).values()) == sorted(snapshot("fresh").values())
+
+
 def test_an_interrupted_batch_leaves_no_page_of_other_images(cli, codes, monkeypatch):
     cli("batch", "real.npy", "one.npy")
     before, replace = snapshot(OUT / "checkpoints"), os.replace
 
     def stop_at_the_result(source, target):
-        if Path(target).name == "result.json":
+        if Path(target).name == "result.json" and Path(target) in before:
             raise KeyboardInterrupt
         replace(source, target)
 
@@ -132,7 +147,7 @@ def test_stats_writes_both_of_its_files_or_neither(cli, codes):
 @pytest.mark.parametrize("name", ["kept.npz", "kept.npy"])
 @pytest.mark.parametrize("length", [50, 3000])
 def test_stats_keeps_a_file_that_it_cannot_parse(cli, codes, name, length):
-    (np.savez if name.endswith("z") else np.save)(name, pictures(4))
+    (np.savez if name.endswith("z") else np.save)(name, np.ones((40, 40)))
     os.truncate(name, length)
     outputs = ["--out", name] if name.endswith("z") else ["--out", "r.npz", "--codes", name]
     cli("stats", "real.npy", *outputs).refused(name, "delete it first")
@@ -245,3 +260,17 @@ def test_a_home_folder_stays_out_of_results(codes, tmp_path, monkeypatch):
     result = fidwitness.batch("~/real.npy", ["~/one.npy", "~/two.npy"], out=OUT)
     assert result.real.source == "~/real.npy" and "~/two.npy" in result.errors[0].message
     assert not any(str(tmp_path).encode() in data for data in snapshot(OUT).values())
+
+
+def test_a_private_file_stays_private(cli, codes):
+    cli("stats", "one.npy", "--out", "r.npz")
+    os.chmod("r.npz", 0o600)
+    cli("stats", "two.npy", "--out", "r.npz")
+    assert os.stat("r.npz").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_result_that_cannot_be_printed_is_an_error(codes):
+    with open("/dev/full", "w") as full:
+        ran = subprocess.run([*PROGRAM, "fid", *codes[:2]], stdout=full, stderr=subprocess.PIPE)
+    assert ran.returncode == 2 and b"standard output" in ran.stderr

@@ -126,24 +126,41 @@ def test_dim_data_need_their_range_named(cli, encoded, bits, source):
 
 
 def test_the_whole_of_a_long_array_settles_its_range(cli):
-    images = np.full((70, 256, 256), 255, np.uint16)  # black, and more than a first look takes in
-    images[-1] = 40_000
+    images = np.full((140, 256, 256), 40_000, np.uint16)
+    images[:66] = 255  # black, and more than a first look takes in
     np.save("deep.npy", images), np.save("twin.npy", (images >> 8).astype(np.uint8))
     assert cli("fid", "deep.npy", "twin.npy", "--json").json["frechet_distance"] == 0
 
 
-def test_a_mark_for_missing_data_does_not_make_the_rest_black(cli):
-    deep = widened(GREY, 12)
-    deep[1, 0, 0] = 65535
-    cli("fid", save("d", deep), "d").refused("d/0001.png", "65535", "--pixel-range")
+@pytest.mark.parametrize(
+    ("where", "value", "settled"),
+    [(np.s_[:, 0, 0], 65535, True), (np.s_[1, 0, 0], 20_000, False), (np.s_[1], 65535, False)],
+    ids=["missing data", "a hot pixel", "a blank frame"],
+)
+def test_stray_values_do_not_make_the_rest_black(cli, where, value, settled):
+    deep, twin = widened(GREY, 12), GREY.copy()
+    deep[where], twin[where] = value, 255
+    np.save("d.npy", deep)
+    for source in (save("d", deep), "d.npy"):
+        if not settled:
+            cli("fid", source, source).refused(source, "--pixel-range 0..4095")
+        named = [] if settled else ["--pixel-range", "0..4095"]
+        assert_same_codes(codes_of(cli, source, *named), codes_of(cli, save("twin", twin)))
+
+
+def test_two_nearly_black_sides_are_named(cli):
+    sides = save("a", GREY // 16), save("b", GREY[:, ::-1] // 16)
+    assert cli("fid", *sides).err.count("images are nearly black") == 2
 
 
 def test_a_named_range_leaves_the_other_kinds_of_source_alone(cli):
     save("deep", widened(GREY, 12)), save("plain", GREY), np.save("floats.npy", GREY / 127.5 - 1)
-    for other, named in (("plain", "0..4095"), ("floats.npy", "0..4095"), ("floats.npy", "-1..1")):
+    np.save("whole.npy", GREY.astype(np.int64))
+    cases = [(other, "0..4095") for other in ("plain", "floats.npy", "whole.npy")]
+    for other, named in (*cases, ("floats.npy", "-1..1")):
         result = cli("fid", "deep", other, f"--pixel-range={named}", "--json").json
         assert result["frechet_distance"] < 1e-6
-    cli("fid", "deep", "plain", "--pixel-range", "0..1023").refused("deep/", "far outside 0..1023")
+    cli("fid", "deep", "plain", "--pixel-range", "0..1023").refused("deep:", "far outside 0..1023")
 
 
 def test_the_cache_follows_the_range(cli, twins, encoded, monkeypatch):
@@ -152,9 +169,8 @@ def test_the_cache_follows_the_range(cli, twins, encoded, monkeypatch):
     for _ in range(2):
         assert_same_codes(codes_of(cli, "d"), twins["grey"])
     assert sum(encoded) == 3
-    save("d", {"bright.png": np.full((32, 40), 60_000, np.uint16)})
     darker = codes_of(cli, save("twin", (widened(GREY, 12) >> 8).astype(np.uint8)))
-    assert_same_codes(codes_of(cli, "d")[:3], darker)
+    assert_same_codes(codes_of(cli, "d", "--pixel-range", "0..65535"), darker)
 
 
 @pytest.mark.parametrize(("bits", "used"), [(12, False), (16, True)])

@@ -54,7 +54,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class EarlierReport:
-    """A checkpoint's report from an earlier run, kept as its samples are gone or this one failed."""
+    """An earlier run's report on a checkpoint: its samples are gone, or this run had errors."""
 
     source: str
     report: str

@@ -199,6 +199,12 @@ def _one_side(role: str, images: CodeSet) -> Iterator[Check]:
             f"The {role} side is a mu/sigma file with no record of how it was made. The number "
             f"holds only if it used the same network and resizing{how if resize else ''}.",
         )
+    if images.facts is not None and np.median(images.facts["high"].max(axis=1)) < 16:
+        yield Check(
+            "near-black",
+            f"Most {role} images are nearly black, so the distance says little about them. If "
+            "they are 16-bit, name their --pixel-range, and make any reference file of them again.",
+        )
     if images.skipped:
         yield Check(
             "skipped",

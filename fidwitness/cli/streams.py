@@ -5,17 +5,23 @@ import io
 import sys
 from typing import Any
 
+from fidwitness.errors import InputError, cause
+
 
 class _Pipe(io.FileIO):
     """Drops what is written once the reader has gone, as `head` does after its lines."""
+
+    results = False  # whether any other failure to write is an error
 
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
         except OSError as error:
-            if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
-                raise
-            return len(data)
+            gone = error.errno in (errno.EPIPE, errno.EINVAL)  # the second is Windows' word for it
+            if gone or not self.results:
+                return len(data)
+            self.results = False  # or the flush at exit would fail again
+            raise InputError(f"Cannot write to standard output ({cause(error)}).") from error
 
 
 def prepare() -> None:
@@ -24,7 +30,8 @@ def prepare() -> None:
         if not isinstance(stream, io.TextIOWrapper):
             continue
         if stream is getattr(sys, f"__{name}__") and not stream.isatty():
-            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-            stream = io.TextIOWrapper(pipe, stream.encoding, line_buffering=True)
+            pipe = _Pipe(stream.fileno(), "w", closefd=False)
+            pipe.results = name == "stdout"
+            stream = io.TextIOWrapper(io.BufferedWriter(pipe), stream.encoding, line_buffering=True)
             setattr(sys, name, stream)
         stream.reconfigure(errors="backslashreplace")  # a code page may lack a name's characters

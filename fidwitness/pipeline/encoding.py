@@ -46,7 +46,7 @@ class Job:
         now, then = digest(data), self.digests[row].tobytes()
         if now != then and in_range(now, self.pixel_range) != then:
             raise Unreadable("it changed while it was being read")
-        return decode(data, self.crop, self.pixel_range, self.source.locate(row))
+        return decode(data, self.crop, self.pixel_range)
 
     def decodable(
         self, chunk: list[tuple[int, Item]], failures: dict[int, str]

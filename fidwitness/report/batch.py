@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from PIL import Image
 
@@ -23,7 +22,11 @@ _CURVES: dict[str, Callable[[Comparison], float | None]] = {
 
 
 def write_checkpoint(
-    out: Path, result: Comparison, real: CodeSet, fake: Callable[[], CodeSet], mark: str
+    out: output.Checkpoints,
+    result: Comparison,
+    real: CodeSet,
+    fake: Callable[[], CodeSet],
+    mark: str,
 ) -> Comparison:
     """Write one checkpoint's own report, unless it is already there. It has no heat maps.
 
@@ -31,15 +34,17 @@ def write_checkpoint(
     """
     place, result = output.checkpoint_folder(result.fake.source), comparison.with_sheets(result)
     stamp = fingerprint(f"{real.mark} {mark} {result.to_json()}".encode())
-    if not output.holds_report(out / place, stamp):
-        _, contents = comparison.files(result, gallery.collect(result, real, fake()))
-        output.write_report(out / place, contents, stamp=stamp)
+
+    def contents() -> dict[str, str | bytes]:
+        return comparison.files(result, gallery.collect(result, real, fake()))[1]
+
+    out.write(result.fake.source, stamp, contents)
     return replace(
         result, witnesses=[replace(w, sheet=f"{place}/{w.sheet}") for w in result.witnesses]
     )
 
 
-def write(out: Path, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Batch:
+def write(out: output.Checkpoints, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Batch:
     """Write the run's own files, and return the result with its links filled in."""
 
     def link(source: str) -> str:
@@ -48,7 +53,7 @@ def write(out: Path, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Bat
     ranked = {rank.source for rank in result.ranking}
     # A name that failed may be any of them mistyped.
     kept = output.checkpoint_reports if result.errors else output.only_records
-    earlier = set(kept(out)) - ranked
+    earlier = set(kept(out.folder)) - ranked
     result = replace(
         result,
         ranking=[replace(rank, report=link(rank.source)) for rank in result.ranking],
@@ -57,7 +62,7 @@ def write(out: Path, result: Batch, thumbnails: dict[Shown, Image.Image]) -> Bat
         ],
     )
     contents = (page(result, thumbnails), result.to_json() + "\n", _table(result))
-    output.write_report(out, dict(zip(FILES, contents, strict=True)), checkpoints=ranked | earlier)
+    out.finish(dict(zip(FILES, contents, strict=True)), ranked | earlier)
     return result
 
 

@@ -75,7 +75,7 @@ def as_array(name: str, value: Any) -> np.ndarray:
             return decode.of_pillow(value)
         except Unreadable as error:
             file = f" ({value.filename})" if getattr(value, "filename", "") else ""
-            raise InputError(f"{name}{file}: {error}. Regenerate it or leave it out.") from error
+            raise InputError(f"{name}{file}: {error}. Mend that or leave it out.") from error
     if hasattr(value, "detach"):  # a torch tensor, told without importing torch
         with reading(name, "the tensor", "Pass a dense one of integers or floats."):
             value = value.detach().cpu()

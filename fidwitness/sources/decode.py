@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from fidwitness.borrowing import shared_by_threads
-from fidwitness.errors import InputError, cause
+from fidwitness.errors import cause
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources import sixteen_bits
 from fidwitness.sources.source import MAX_PIXELS, Unreadable
@@ -79,17 +79,16 @@ def _decoding() -> Iterator[None]:
         ) from error
     except Image.DecompressionBombError as error:
         raise Unreadable(_TOO_LARGE) from error
-    except (Unreadable, InputError, MemoryError):
+    except (Unreadable, MemoryError):
         raise
+    except Warning as error:
+        raise Unreadable(f"this process makes an error of a warning ({cause(error)})") from error
     except Exception as error:  # Pillow's decoders raise many types on damaged bytes
         raise Unreadable(f"it is damaged or half-written ({cause(error)})") from error
 
 
 def decode(
-    data: bytes | np.ndarray,
-    crop: int | None = None,
-    pixel_range: str = ranges.SIXTEEN_BITS,
-    name: str = "",
+    data: bytes | np.ndarray, crop: int | None = None, pixel_range: str = ranges.SIXTEEN_BITS
 ) -> Decoded:
     """`pixel_range` is that of the source's 16-bit files, and means nothing to any other."""
     if isinstance(data, np.ndarray):
@@ -100,7 +99,7 @@ def decode(
     if not data:
         raise Unreadable("the file is empty")
     with _decoding():
-        return _decode_file(data, crop, pixel_range, name)
+        return _decode_file(data, crop, pixel_range)
 
 
 def sixteen_bit_peak(data: bytes | np.ndarray) -> int:
@@ -116,15 +115,20 @@ def sixteen_bit_peak(data: bytes | np.ndarray) -> int:
 def of_pillow(image: Image.Image) -> np.ndarray:
     """Return a caller's image as (height, width, bands), with all the bits that it has."""
     with _decoding():
+        if getattr(image, "tile", None):  # not yet loaded
+            if not (file := getattr(image, "fp", None)):
+                raise Unreadable("its file was closed before it was loaded")
+            if image.mode in ("RGB", "RGBA") and not image.tell():
+                file.seek(0)
+                if sixteen_bits.may_be(data := file.read()) and sixteen_bits.is_used(image, data):
+                    return sixteen_bits.values(_open(data), data)[0]
+        image.load()
+        if image.format and _is_turned(image):  # it is as its file has it
+            _turn_upright(image := image.copy())
         if image.mode == "F":
             return np.asarray(image)[..., None]
         if image.mode.startswith("I"):
             return sixteen_bits.values(image, b"")[0]
-        unloaded = getattr(image, "tile", None) and not image.tell()
-        if unloaded and (file := getattr(image, "fp", None)):
-            file.seek(0)
-            if sixteen_bits.may_be(data := file.read()) and sixteen_bits.is_used(image, data):
-                return sixteen_bits.values(_open(data), data)[0]
         return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
 
 
@@ -143,7 +147,7 @@ def _open(data: bytes) -> Image.Image:
     return image
 
 
-def _decode_file(data: bytes, crop: int | None, pixel_range: str, name: str) -> Decoded:
+def _decode_file(data: bytes, crop: int | None, pixel_range: str) -> Decoded:
     image = _open(data)
     # Phones store a depth map as a second JPEG frame, which Pillow calls MPO.
     kind = "JPEG" if image.format == "MPO" else image.format or ""
@@ -155,20 +159,27 @@ def _decode_file(data: bytes, crop: int | None, pixel_range: str, name: str) -> 
     rotated = kind == "TIFF" and _is_turned(image)  # loading turns a TIFF, and drops the tag
     # Pillow keeps the high byte of 16-bit colour, and would clip 16-bit grey.
     if pixel_range != ranges.SIXTEEN_BITS or image.mode.startswith("I"):
-        image = _to_eight_bits(image, data, pixel_range, name)
+        image = _to_eight_bits(image, data, pixel_range)
     image.load()
     if kind != "TIFF" and (rotated := _is_turned(image)):
-        with suppress(Exception):  # it turns the pixels, and may then fail to rewrite the tags
-            ImageOps.exif_transpose(image, in_place=True)
+        _turn_upright(image)
     image, transparent = _opaque_rgb(image)
     pixels = _pixels(image, crop)
     return Decoded(pixels, image.size, kind, lossy, quality, transparent, rotated, animated)
 
 
 def _is_turned(image: Image.Image) -> bool:
-    with suppress(Exception):  # damaged EXIF says nothing against the pixels
+    try:
         return image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
-    return False
+    except Warning:  # the tag may be sound, and the code would be cached without it
+        raise
+    except Exception:  # damaged EXIF says nothing against the pixels
+        return False
+
+
+def _turn_upright(image: Image.Image) -> None:
+    with suppress(Exception):  # it turns the pixels, and may then fail to rewrite the tags
+        ImageOps.exif_transpose(image, in_place=True)
 
 
 def _opaque_rgb(image: Image.Image) -> tuple[Image.Image, bool]:
@@ -183,11 +194,11 @@ def _opaque_rgb(image: Image.Image) -> tuple[Image.Image, bool]:
     return image if image.mode == "RGB" else image.convert("RGB"), False
 
 
-def _to_eight_bits(image: Image.Image, data: bytes, pixel_range: str, name: str) -> Image.Image:
+def _to_eight_bits(image: Image.Image, data: bytes, pixel_range: str) -> Image.Image:
     values, whole = sixteen_bits.values(image, data)
     if not whole:
         raise Unreadable("only the top 8 of its 16 bits can be read; convert it to PNG")
-    narrow = _from_array(ranges.to_uint8(name, values, pixel_range))
+    narrow = _from_array(ranges.top_bits(values, pixel_range))
     narrow.info = dict(image.info)
     if (clear := narrow.info.pop("transparency", None)) is not None:
         narrow.putalpha(Image.fromarray((values != clear).any(axis=2)))

@@ -38,11 +38,15 @@ def _choices(path: Path, names: list[str]) -> list[str]:
     images = [name for name, stack in others.items() if holds_images(stack)]
     if not usual:
         return images or unlabelled
-    # Floats of another shape are latents or embeddings that came along with the images.
     shape = stacks.in_file(path, usual[0]).shape[1:]
     return usual + [
         name
         for name, stack in others.items()
-        if (name in images and (stack.dtype.kind != "f" or name in _EITHER))
-        or (stack.shape[1:] == shape and (name in images or name not in _EITHER))
+        if stack.shape[1:] == shape or (name in images and not _may_be_latents(stack))
     ]
+
+
+def _may_be_latents(stack: stacks.Stack) -> bool:
+    """Latents and embeddings come along with images. They are floats, and not of 1 or 3 bands."""
+    bands = {stack.shape[1], stack.shape[3]} if len(stack.shape) == 4 else set()
+    return stack.dtype.kind == "f" and bands.isdisjoint({1, 3})

@@ -28,30 +28,32 @@ def peak(values: np.ndarray) -> int:
     65535 often marks missing data among smaller values, so it counts only in their absence.
     """
     values = values[..., : 3 if values.shape[2] > 2 else 1]
-    return int(values.max(where=values < 65535, initial=0)) or int(values.max())
+    high = int(values.max())
+    return (int(values[values < high].max(initial=0)) or high) if high == 65535 else high
 
 
 def of_sixteen_bits(name: str, peaks: Iterable[int], named: str | None) -> str:
     """Return the range of data that are stored in 16 bits, from the `peak` of every image.
 
-    Dim 16-bit images look just like bright 12-bit ones. So the values settle it only where no
-    narrower range can hold them, or where they stop exactly at the top of one.
+    Dim 16-bit images look just like bright 12-bit ones. So the values settle a range only if they
+    stop exactly at its top, or it is the widest, and a typical image needs it too.
     """
-    if named and named in _WHOLE:
-        return named
-    high = 0
-    for value in peaks:
-        if (high := max(high, value)) > _BOUNDS[_WHOLE[-2]][1]:
-            return SIXTEEN_BITS
-    if not high:  # black in any range
+    lit = sorted(filter(None, peaks))
+    if not lit:  # black in any range
         return SIXTEEN_BITS
-    narrowest, *wider = (choice for choice in _WHOLE if _BOUNDS[choice][1] >= high)
-    if _BOUNDS[narrowest][1] == high:
-        return narrowest
+    typical, high = lit[len(lit) // 2], lit[-1]
+    if named and named in _WHOLE:
+        _require_near(name, 0, typical, named)
+        return named
+    needed, widest = (
+        [choice for choice in _WHOLE if _BOUNDS[choice][1] >= value] for value in (typical, high)
+    )
+    if needed == widest and (len(needed) == 1 or _BOUNDS[needed[0]][1] == high):
+        return needed[0]
     raise InputError(
-        f"{name}: its 16-bit values reach only {high}, which does not settle their range. "
-        f"Pass {option('pixel_range', narrowest)} if that is the data's, or else "
-        f"{' or '.join(wider)}."
+        f"{name}: its 16-bit values reach {typical} in a typical image and {high} at most, which "
+        f"does not settle their range. Pass {option('pixel_range', needed[0])} if that is the "
+        f"data's, or else {' or '.join(needed[1:])}."
     )
 
 
@@ -67,7 +69,8 @@ def of_others(name: str, sample: np.ndarray, named: str | None) -> str:
     # Read as -1..1, such images would reach mid-grey exactly and never pass it.
     elif 0 <= low <= 0.02 and 0.5 <= high <= 1:
         own = "0..1"
-    if own in _UNIT and named in _WHOLE[1:]:  # it is meant for the other side, or this is black
+    # Such a range is then meant for the other side, and would leave this one black.
+    if named in _WHOLE[1:] and (own in _UNIT or (own and high == 255)):
         named = None
     if settled := named or own:
         return settled
@@ -82,23 +85,34 @@ def to_uint8(name: str, image: np.ndarray, pixel_range: str) -> np.ndarray:
     """Round floats, and keep the top eight bits of whole numbers."""
     if image.dtype == np.uint8:
         return image
+    if is_sixteen_bits(image.dtype):
+        return top_bits(image, pixel_range)
     _check_finite(name, image)
+    _require_near(name, float(image.min()), float(image.max()), pixel_range)
     low, high = _BOUNDS[pixel_range]
-    if is_sixteen_bits(image.dtype) and image.shape[2] == 4 and image[..., 3].max() > high:
-        alpha = to_uint8(name, image[..., 3:], SIXTEEN_BITS)  # opaque is 65535, as PNG has it
-        return np.dstack([to_uint8(name, image[..., :3], pixel_range), alpha])
-    # Generators overshoot a little, and that is clipped. More means that the range is wrong.
-    least, most, slack = float(image.min()), float(image.max()), (high - low) / 2
-    if least < low - slack or most > high + slack:
+    if image.dtype.kind in "ui" and pixel_range in _WHOLE:
+        return top_bits(image.astype(np.int64).clip(0, high).astype(np.uint16), pixel_range)
+    scaled = (image.astype(np.float64) - low) * (255 / (high - low))
+    return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+def top_bits(image: np.ndarray, pixel_range: str) -> np.ndarray:
+    """Return a uint16 image's top eight bits. What lies above the range becomes white."""
+    high = _BOUNDS[pixel_range][1]
+    pixels = (np.minimum(image, high) >> (high.bit_length() - 8)).astype(np.uint8)
+    if image.shape[2] == 4 and image[..., 3].max() > high:  # opaque is 65535, as PNG has it
+        pixels[..., 3] = image[..., 3] >> 8
+    return pixels
+
+
+def _require_near(name: str, least: float, most: float, pixel_range: str) -> None:
+    """Generators overshoot a little, and that is clipped. More means that the range is wrong."""
+    low, high = _BOUNDS[pixel_range]
+    if least < low - (high - low) / 2 or most > high + (high - low) / 2:
         raise InputError(
             f"{name}: values run from {least:.5g} to {most:.5g}, far outside {pixel_range}. "
             f"Clip the images, or name the right range with {option('pixel_range')}."
         )
-    if image.dtype.kind in "ui" and pixel_range in _WHOLE:
-        scaled = image >> (high.bit_length() - 8)
-    else:
-        scaled = np.rint((image.astype(np.float64) - low) * (255 / (high - low)))
-    return scaled.astype(np.float32).clip(0, 255).astype(np.uint8)
 
 
 def _check_finite(name: str, values: np.ndarray) -> None:

@@ -1,9 +1,11 @@
 """Files written so that no reader ever sees half of one, and checksummed .npz files."""
 
 import os
+import shutil
 import uuid
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +24,8 @@ def replace_together(contents: Mapping[Path, Content]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             with open(partial := _hidden_in(path.parent), "wb") as file:
                 partials[path] = partial
+                with suppress(OSError):  # a file that was private stays so
+                    shutil.copymode(path, partial)
                 if callable(content):
                     content(file)
                 else:

@@ -65,7 +65,7 @@ def write_report(
     """Put a report, by relative names, in the place of the earlier one.
 
     Claimed files `beside` it are written with it. Of the reports of an earlier batch's
-    checkpoints, only those of the sources in `checkpoints` stay. `stamp` is for `holds_report`.
+    checkpoints, only those of the sources in `checkpoints` stay. `stamp` marks it as complete.
     """
     with writing(folder):
         _refuse_foreign(folder, contents)
@@ -82,16 +82,44 @@ def write_report(
         if "index.html" in contents:
             for source in set(checkpoint_reports(folder)).difference(checkpoints):
                 _remove_checkpoint(folder / checkpoint_folder(source))
+            for place in filter(_listed, list(folder.glob(f"checkpoints/.*{files.PARTIAL}"))):
+                _remove_checkpoint(place)
         lines = [*sorted(contents), *([f"# {stamp}"] if stamp else [])]
         files.replace_together({folder / _LIST: "\n".join(lines)})
 
 
-def holds_report(folder: Path, stamp: str) -> bool:
-    """Whether `folder` has the whole of a report that was written with this stamp."""
-    with writing(folder):
-        return f"# {stamp}" in _lines(folder) and all(
-            (folder / name).is_file() for name in _listed(folder)
-        )
+class Checkpoints:
+    """The reports of a batch's checkpoints, written as it goes.
+
+    One that takes an earlier one's place waits in a hidden folder until the batch is complete. An
+    interrupted batch leaves it there for the next.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._waiting = folder, dict[Path, tuple[Path, str]]()
+
+    def write(self, source: str, stamp: str, make: Callable[[], Mapping[str, Content]]) -> None:
+        """Write a report, unless one with this `stamp`, of all that it shows, is already there."""
+        place = target = self.folder / checkpoint_folder(source)
+        with writing(place):
+            if _holds(place, stamp):
+                return
+            if _listed(place):
+                target = place.with_name(f".{place.name}{files.PARTIAL}")
+            if not _holds(target, stamp):
+                write_report(target, make(), stamp=stamp)
+            if target != place:
+                _refuse_foreign(place, _listed(target))
+                self._waiting[place] = target, stamp
+
+    def finish(self, contents: Mapping[str, Content], kept: Collection[str]) -> None:
+        """Write the batch's own files. Only the reports of the `kept` sources stay."""
+        _refuse_foreign(self.folder, contents)
+        for place, (target, stamp) in self._waiting.items():
+            with writing(place):
+                ready = {name: (target / name).read_bytes() for name in sorted(_listed(target))}
+            write_report(place, ready, stamp=stamp)
+        write_report(self.folder, contents, checkpoints=kept)
 
 
 def withdraw_verdict(folder: Path) -> None:
@@ -131,6 +159,13 @@ def _is_statistics(path: Path) -> bool:
     return members == {"mu", "sigma"}
 
 
+def _is_codes(path: Path) -> bool:
+    stack = stacks.in_file(path)
+    return arrays.holds_codes(stack) and any(
+        len(row) for row in stack.rows(range(stack.shape[0])[-1:])
+    )
+
+
 def _is_weights(path: Path) -> bool:
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         return file.readline(100).strip() == ",".join(WEIGHT_COLUMNS)
@@ -138,7 +173,7 @@ def _is_weights(path: Path) -> bool:
 
 _IS_AN_OUTPUT: dict[str, Callable[[Path], bool]] = {
     ".npz": _is_statistics,
-    ".npy": lambda path: arrays.holds_codes(stacks.in_file(path)),
+    ".npy": _is_codes,
     ".csv": _is_weights,
 }
 
@@ -170,9 +205,14 @@ def _refuse_foreign(folder: Path, names: Collection[str]) -> None:
     for name in names:
         if name not in listed and os.path.lexists(folder / name):
             raise InputError(
-                f"{folder / name}: this file is not from an earlier report, and would be "
+                f"{folder / name}: this file is not on an earlier report's list, and would be "
                 f"overwritten. Move it, or choose another place with {option('out')}."
             )
+
+
+def _holds(folder: Path, stamp: str) -> bool:
+    whole = all((folder / name).is_file() for name in _listed(folder))
+    return whole and f"# {stamp}" in _lines(folder)
 
 
 def _lines(folder: Path) -> list[str]:
