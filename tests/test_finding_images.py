@@ -206,8 +206,9 @@ def test_stylegan_labels_as_they_are_saved(cli, clean, encoding):
     for source in ("d", shutil.make_archive("packed", "zip", "d")):
         assert_same_codes(codes_of(cli, source), clean)
         assert header().labels == list("010101")
-    Path("d/dataset.json").write_text('{"labels": [')
-    cli("fid", "d", "d").refused("dataset.json", "Mend the file")
+    for damaged in ('{"labels": [', f"// by hand\n{table}"):
+        Path("d/dataset.json").write_text(damaged)
+        cli("fid", "d", "d").refused("dataset.json", "Mend the file")
 
 
 @pytest.mark.parametrize(

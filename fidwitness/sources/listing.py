@@ -21,7 +21,7 @@ _UNREADABLE = re.compile(
     r"\.(hei[cf]|exr|hdr|pfm|dcm|dicom|jxl|jxr|psd|svg|eps|dds|ico|dng|cr[23]|nef|arw|raf|orf)$",
     re.I,
 )
-_STYLEGAN_START = re.compile(r'\s*\{\s*"labels"\s*:\s*\[\s*(\[\s*"|\[?\s*$)')
+_STYLEGAN_TABLE = re.compile(r'"labels"\s*:\s*\[\s*(\[\s*"|\[?\s*$)')
 # Folders that only split a large set into parts. Classes named 0 to 999 stay labels.
 _SHARD = re.compile(r"\d{5,}|0\d{3}|(shard|part|chunk|batch|rank|gpu|worker)[-_ ]?\d+", re.I)
 
@@ -83,7 +83,7 @@ def stylegan_labels(location: str, data: bytes, names: list[str]) -> list[str | 
         try:
             document, _ = json.JSONDecoder().raw_decode(text.lstrip())
         except ValueError:
-            if _STYLEGAN_START.match(text):
+            if _STYLEGAN_TABLE.search(text):  # damaged, and its labels would go unnoticed
                 raise
             return None
         entries = document.get("labels") if isinstance(document, dict) else None
