@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fidwitness import methods
 from fidwitness.analysis import distances
-from fidwitness.analysis.results import Comparison, Distance, Reference
+from fidwitness.analysis.results import Comparison, Distance, Reference, Side
 from fidwitness.errors import InputError, option
 from fidwitness.pipeline import explaining, saving
 from fidwitness.pipeline.run import Options, start
@@ -87,6 +87,25 @@ def stats(
         raise InputError(
             f"{option('thumbnails')} and {option('moments_only')} exclude each other. Choose one."
         )
+    return _write_reference(source, out, codes, options, thumbnails, moments_only, scored=True)
+
+
+def save_moments(source: Source, out: Destination, **options: Unpack[Options]) -> Reference:
+    """Write what pytorch-fid's --save-stats does, a file made to be published, and the protocol."""
+    return _write_reference(
+        source, out, None, options, thumbnails=False, moments_only=True, scored=False
+    )
+
+
+def _write_reference(
+    source: Source,
+    out: Destination,
+    codes: Destination | None,
+    options: Options,
+    thumbnails: bool,
+    moments_only: bool,
+    scored: bool,
+) -> Reference:
     out, codes = path_of("out", out), _optional_path("codes", codes)
     with start(source, **options) as run:
         opened = run.open(source, "source")
@@ -95,22 +114,18 @@ def stats(
             output.claim_file(codes, ".npy", opened.path)
         loader = run.loader([opened])
         images = loader.load(opened)
-        images = replace(images, inception_score=explaining.inception_score(loader, images))
+        score = explaining.inception_score(loader, images) if scored else None
+        images = replace(images, inception_score=score)
         file, held = saving.as_reference(images, thumbnails, moments_only)
         output.write_files({out: file} | ({codes: saving.as_table(images)} if codes else {}))
-        return Reference.of(images, run.settings.seed, out, codes, held)
-
-
-def save_moments(source: Source, out: Destination, **options: Unpack[Options]) -> Reference:
-    """Write what pytorch-fid's --save-stats does, a file made to be published, and the protocol."""
-    out = path_of("out", out)
-    with start(source, **options) as run:
-        opened = run.open(source, "source")
-        output.claim_file(out, ".npz", opened.path)
-        images = replace(run.loader([opened]).load(opened), inception_score=None)
-        file, held = saving.as_reference(images, thumbnails=False, moments_only=True)
-        output.write_files({out: file})
-        return Reference.of(images, run.settings.seed, out, None, held)
+        return Reference(
+            seed=run.settings.seed,
+            protocol=images.protocol,
+            source=Side.of(images),
+            out=str(out),
+            codes=None if codes is None else str(codes),
+            per_image=held,
+        )
 
 
 def gate(

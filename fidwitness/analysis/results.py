@@ -113,19 +113,6 @@ class Reference(Record):
     codes: str | None
     per_image: list[str]  # what the file holds of each image
 
-    @classmethod
-    def of(
-        cls, images: CodeSet, seed: int, out: object, codes: object, per_image: list[str]
-    ) -> "Reference":
-        return cls(
-            seed=seed,
-            protocol=images.protocol,
-            source=Side.of(images),
-            out=str(out),
-            codes=None if codes is None else str(codes),
-            per_image=per_image,
-        )
-
 
 @dataclass(frozen=True)
 class BothSides:

@@ -32,6 +32,7 @@ def command(
     """
     from fidwitness import api
     from fidwitness.cli.terminal import say
+    from fidwitness.report.words import first_few
 
     result = api.batch(real, fakes, out=None if no_report else out, **options)
     if json:
@@ -39,8 +40,7 @@ def command(
     elif result.ranking:
         _summarise(result)
         if kept := [report.source for report in result.earlier_reports]:
-            more = f" and {len(kept) - 3} more" if len(kept) > 3 else ""
-            say(f"\nKept from an earlier run, and not ranked: {', '.join(kept[:3])}{more}.")
+            say(f"\nKept from an earlier run, and not ranked: {first_few(kept)}.")
         if not no_report:
             say(f"\nReport: {out / 'index.html'}")
     if result.errors:

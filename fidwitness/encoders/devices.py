@@ -42,9 +42,10 @@ def _tried(device: torch.device, local_rank: int | None) -> torch.device:
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise ValueError("this is not a Mac with a usable GPU")
     if device.type == "cuda" and device.index is None:
-        own = local_rank is not None and torch.cuda.device_count()
-        index = (local_rank or 0) % own if own else torch.cuda.current_device()
-        device = torch.device("cuda", index)
+        if local_rank is None:
+            device = torch.device("cuda", torch.cuda.current_device())
+        else:
+            device = torch.device("cuda", local_rank % max(1, torch.cuda.device_count()))
     # A GPU that this build of torch has no kernels for fails only when one is run.
     x = torch.zeros(1, 1, 3, 3, device=device)
     functional.conv2d(x, x).cpu()

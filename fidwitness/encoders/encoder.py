@@ -124,7 +124,7 @@ class Encoder:
                 times.append(time.perf_counter() - start)
             seconds.append(min(times))
             codes.append(result)
-        error = float(((codes[1] - codes[0]).norm(dim=1) / codes[0].norm(dim=1)).mean())
+        error = float(networks.relative_errors(codes[1], codes[0]).mean())
         fast, remedy = option("precision", "fast"), f"Use {option('precision', 'exact')}."
         if not error <= MAX_FAST_ERROR:
             raise InputError(

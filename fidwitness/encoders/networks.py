@@ -81,13 +81,17 @@ def _fault(
     expected = torch.cat([plain(image).mean((2, 3)) for image in images.split(1)])
     try:
         with devices.memory_errors():
-            codes = tuned()(images).mean((2, 3))
-            error = float(((codes - expected).norm(dim=1) / expected.norm(dim=1)).max())
+            error = float(relative_errors(tuned()(images).mean((2, 3)), expected).max())
     except (OutOfDeviceMemory, MemoryError):
         raise
     except Exception as failure:  # a private operator may have gone, or changed in any way
         return f"fails ({cause(failure)})"
     return "" if error <= tolerance else f"gives codes that are off by {error:.2g} of their length"
+
+
+def relative_errors(codes: Tensor, expected: Tensor) -> Tensor:
+    """Return how far each code is from the expected one, as a share of that one's length."""
+    return (codes - expected).norm(dim=1) / expected.norm(dim=1)
 
 
 def classifier(path: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -37,9 +37,7 @@ def hash_images(source: Source, named: str | None, cache: Cache, observer: Obser
     """Hash a source, and settle the range of its 16-bit files unless it is `named`."""
     digests, peaks, failures = _read(source, cache, observer)
     deep = np.flatnonzero(peaks >= 0)
-    pixel_range = ranges.SIXTEEN_BITS
-    if len(deep):
-        pixel_range = ranges.of_sixteen_bits(source.name, peaks[deep].tolist(), named)
+    pixel_range = ranges.of_sixteen_bits(source.name, peaks[deep].tolist(), named)
     if pixel_range != ranges.SIXTEEN_BITS:  # the same file then gives other pixels
         for row in deep:
             digests[row] = np.frombuffer(in_range(digests[row].tobytes(), pixel_range), np.uint8)

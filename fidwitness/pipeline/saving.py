@@ -20,8 +20,9 @@ def as_reference(
     held = []
     if per_image:
         stored = {"codes": images.codes, "digests": images.digests, "facts": images.facts}
-        members |= {name: array for name, array in stored.items() if array is not None}
-        held = ["names", *(["labels"] if any(images.labels) else []), *list(members)[2:]]
+        present = {name: array for name, array in stored.items() if array is not None}
+        members |= present
+        held = ["names", *(["labels"] if any(images.labels) else []), *present]
     if thumbnails:
         if images.pictures is None:
             raise InputError(

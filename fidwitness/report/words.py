@@ -227,12 +227,15 @@ def mode_name(label: str | None, number: int) -> str:
     return label or f"Mode {number}"
 
 
+def first_few(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
 def batch_checks(result: Batch) -> list[Check]:
     """Return the checks that all checkpoints share, and where to read about the others."""
     found = list(result.common_checks)
     for kind, names in result.other_checks.items():
-        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        where = f"{', '.join(names[:3])}{more}"
+        where = first_few(names)
         found.append(
             Check(kind, f"The {kind} check applies to {where}; each one's report says more.")
         )

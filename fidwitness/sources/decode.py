@@ -120,7 +120,9 @@ def of_pillow(image: Image.Image) -> np.ndarray:
                 raise Unreadable("its file was closed before it was loaded")
             if image.mode in ("RGB", "RGBA") and not image.tell():
                 file.seek(0)
-                if sixteen_bits.may_be(data := file.read()) and sixteen_bits.is_used(image, data):
+                if sixteen_bits.may_be(data := file.read(sixteen_bits.HEAD)):
+                    data += file.read()
+                if sixteen_bits.is_used(image, data):
                     return sixteen_bits.values(_open(data), data)[0]
         image.load()
         if image.format and _is_turned(image):  # it is as its file has it
@@ -154,7 +156,7 @@ def _decode_file(data: bytes, crop: int | None, pixel_range: str) -> Decoded:
     animated = kind != "JPEG" and getattr(image, "is_animated", False)
     quality = _jpeg_quality(image) if kind == "JPEG" else 0
     lossy = kind in ("JPEG", "AVIF") or (kind == "WEBP" and b"VP8L" not in data[:8192])
-    if not (sixteen_bits.may_be(data) and sixteen_bits.is_used(image, data)):
+    if pixel_range != ranges.SIXTEEN_BITS and not sixteen_bits.is_used(image, data):
         pixel_range = ranges.SIXTEEN_BITS
     rotated = kind == "TIFF" and _is_turned(image)  # loading turns a TIFF, and drops the tag
     # Pillow keeps the high byte of 16-bit colour, and would clip 16-bit grey.

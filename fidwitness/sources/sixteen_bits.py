@@ -9,18 +9,21 @@ from PIL import Image
 
 from fidwitness.sources.source import Unreadable
 
+HEAD = 25
 _OTHER_END = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 _STARTS = (b"II", b"MM", b"P2", b"P3", b"P5", b"P6", b"\xff\x4f", b"\0\0\0\x0cjP")
 _JPEG2000_SIZES = b"\xff\x4f\xff\x51"
 
 
 def may_be(data: bytes) -> bool:
-    """Rule out most files by their first bytes, without opening them."""
+    """Rule out most files by their first `HEAD` bytes, without opening them."""
     return data[24:25] == b"\x10" if data.startswith(b"\x89PNG") else data.startswith(_STARTS)
 
 
 def is_used(image: Any, data: bytes) -> bool:
     """Whether a file, just opened as `image`, has 16 bits and does not say how many are in use."""
+    if not may_be(data):
+        return False
     if image.format == "PPM" and isinstance(arguments := image.tile[0].args, tuple):
         return arguments[1] == 65535  # the header's own top value, by which Pillow scales
     if image.format == "JPEG2000":

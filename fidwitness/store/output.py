@@ -160,6 +160,7 @@ def _is_statistics(path: Path) -> bool:
 
 
 def _is_codes(path: Path) -> bool:
+    """The last row is read, which fails if the file is cut short."""
     stack = stacks.in_file(path)
     return arrays.holds_codes(stack) and any(
         len(row) for row in stack.rows(range(stack.shape[0])[-1:])
