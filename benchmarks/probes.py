@@ -51,7 +51,7 @@ def best_settings(files, device):
     batch = min(
         (64, 128, 256, 512) if on_gpu else (1, 2, 4, 8, 16), key=lambda size: seconds(size, some)
     )
-    counts = {min(count, cores()) for count in ((4, 8, 32) if on_gpu else (0, 1, 8))}
+    counts = {min(count, cores()) for count in ((4, 8, cores()) if on_gpu else (0, 1, cores()))}
     return batch, min(sorted(counts), key=lambda count: seconds(batch, count))
 
 
