@@ -13,11 +13,11 @@ import numpy as np
 import scipy.linalg  # noqa: F401 - loaded now, so that the thread limit reaches its BLAS
 from threadpoolctl import threadpool_limits
 
+from fidwitness.analyse.neighbours import copies, duplicates_in, pooled_groups
+from fidwitness.codeset import CodeSet
 from fidwitness.maths import neighbours
-from fidwitness.maths.moments import moments_of
-from fidwitness.pipeline.codeset import CodeSet
-from fidwitness.pipeline.workers import cores
 from fidwitness.protocol import Protocol
+from fidwitness.workers import cores
 
 
 @cache
@@ -75,16 +75,15 @@ class Draw:
 def codeset(names, labels, codes, facts):
     digests = b"".join(hashlib.sha256(name.encode()).digest()[:16] for name in names)
     return CodeSet(
-        "study",
-        Protocol("inception-imagenet"),
-        len(names),
-        hashlib.sha256(digests).hexdigest(),
-        lambda: moments_of(codes),
-        names,
-        labels or [None] * len(names),
-        codes,
-        np.frombuffer(digests, np.uint8).reshape(-1, 16),
-        facts,
+        source="study",
+        protocol=Protocol("inception-imagenet"),
+        count=len(names),
+        fingerprint=hashlib.sha256(digests).hexdigest(),
+        names=names,
+        labels=labels or [None] * len(names),
+        codes=codes,
+        digests=np.frombuffer(digests, np.uint8).reshape(-1, 16),
+        facts=facts,
     )
 
 
@@ -100,16 +99,10 @@ def realism(real, fake):
     return neighbours.across(real, fake, *within).realism
 
 
-class Memory:
-    """Stands in for the cache, so that a study leaves nothing on disk."""
-
-    def __init__(self):
-        self.kept = {}
-
-    def recall(self, kind, key, type_, compute):
-        if (kind, key) not in self.kept:
-            self.kept[kind, key] = compute()
-        return self.kept[kind, key]
+def groups(real, fake):
+    """Number the pictures of both sides, as `compare` and `test` do."""
+    reals, fakes = duplicates_in(real), duplicates_in(fake)
+    return pooled_groups(reals.groups, fakes.groups, copies(real, fake, reals))
 
 
 def share_of(names, *, label=None, variant=None):

@@ -4,25 +4,39 @@ Every case runs the functions that `compare` runs, at their defaults. "plain" is
 witness: the max-sliced Bures direction of the raw codes, with images ranked by squared score.
 """
 
+from collections import namedtuple
 from functools import partial
 
 import numpy as np
 
 from benchmarks import draws
 from benchmarks.draws import share_of
-from fidwitness.analysis import findings, sets
-from fidwitness.analysis.results import top
+from fidwitness.analyse import findings, modes, neighbours
 from fidwitness.maths import bures
+from fidwitness.results.base import top
 
 N = 2000
+Found = namedtuple("Found", "witnesses all_differ")
 
 
 def analyse(draw, real, fake, labelled):
     real, fake = draw.codeset(real, labelled), draw.codeset(fake)
-    memory = draws.Memory()
-    found = findings.find(real, fake, sets.pooled_groups(real, fake, memory), draw.seed)
-    significant = [w for w in found.witnesses if w.significant]
-    return real, fake, found, significant, sets.repeats(fake, memory).groups
+    groups = draws.groups(real, fake)
+    found = findings.search(real, fake, groups, draw.seed)
+    witnesses = findings.witnesses(found)
+    significant = [w for w in witnesses if w.significant]
+    return real, fake, Found(witnesses, found.all_differ), significant, groups[len(real.names) :]
+
+
+def rare_classes(draw, real, fake, found):
+    """Return the classes that `compare` calls rare."""
+    if not any(real.labels):
+        return []
+    own = modes.find(real, draw.seed)
+    lost = modes.losses(own, own.real, own.measure(fake).shares, found.all_differ).lost
+    return [
+        mode.label for mode, gone in zip(own.modes, lost, strict=True) if gone and mode.is_class
+    ]
 
 
 def plain(draw, heavy, light, among=None, **wanted):
@@ -35,10 +49,14 @@ def plain(draw, heavy, light, among=None, **wanted):
 
 
 def null(draw, labelled, reals=N, fakes=N, repeats=1):
-    significant = analyse(draw, draw.take(reals // repeats) * repeats, draw.take(fakes), labelled)[
-        3
-    ]
-    return {"any finding": bool(significant)}
+    sides = draw.take(reals // repeats) * repeats, draw.take(fakes)
+    real, fake, found, significant, _ = analyse(draw, *sides, labelled)
+    rare = rare_classes(draw, real, fake, found)
+    return {
+        "any finding": bool(significant),
+        "class called rare": bool(rare),
+        "either": bool(significant or rare),
+    }
 
 
 def figure_2(draw, labelled, reals):
@@ -63,13 +81,13 @@ def figure_2(draw, labelled, reals):
 
 def halved(draw, labelled):
     rare = draw.classes[0]
-    real, fake, _, significant, _ = analyse(
+    real, fake, found, significant, _ = analyse(
         draw, draw.take(N), draw.take(N, keep={rare: 0.5}), labelled
     )
     under = [w for w in significant if w.side == "under"]
     return {
         "significant and right": bool(under) and share_of(under[0].real_images, label=rare) >= 0.8,
-        "class called rare": any(w.whole_class and w.label == rare for w in under),
+        "class called rare": rare in rare_classes(draw, real, fake, found),
         "plain right": np.heaviside(plain(draw, real, fake, label=rare) - 0.75, 1),
     }
 
@@ -123,9 +141,9 @@ def collapsed(draw, labelled):
 
 def soft(draw, labelled):
     fakes = draw.take(N, "soft")
-    _, _, found, significant, _ = analyse(draw, draw.take(N), fakes, labelled)
+    real, fake, found, significant, _ = analyse(draw, draw.take(N), fakes, labelled)
     return {
-        "class called rare": any(w.whole_class and w.side == "under" for w in significant),
+        "class called rare": bool(rare_classes(draw, real, fake, found)),
         "said all differ": found.all_differ,
         "findings": len(significant),
     }
@@ -148,7 +166,7 @@ def copies(draw, labelled):
     originals = [("", row) for _, row in copied]
     real = draw.codeset(originals + draw.take(N - len(copied)))
     fake = draw.codeset(copied + draw.take(N - len(copied)))
-    flagged = sets.copies(real, fake, draws.Memory()) >= 0
+    flagged = neighbours.copies(real, fake, neighbours.duplicates_in(real)) >= 0
     planted = np.array(["/recompressed/" in name for name in fake.names])
     return {"caught": flagged[planted].mean(), "false in 1000": 1000 * flagged[~planted].mean()}
 

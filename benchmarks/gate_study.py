@@ -5,37 +5,43 @@ distance rule, with its noise and tolerance. A candidate that lacks a class is d
 leaves that class over-represented in the pool.
 """
 
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import draws
 from benchmarks.draws import share_of
-from fidwitness.analysis.gate import against_baseline
-from fidwitness.analysis.rules import DEFAULT_TOLERANCE
-from fidwitness.store.cache import Cache
+from fidwitness.analyse import distances, modes, neighbours
+from fidwitness.analyse.gate import DEFAULT_TOLERANCE
+from fidwitness.analyse.rules import BASELINE_RULES
+from fidwitness.analyse.rules.base import AgainstBaseline, Measured
 
 N = 2000
 
 
 def judge(draw, real, baseline, candidates, lost=None):
     """Return the rates for each named candidate against one baseline."""
-    measured = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, fake in candidates.items():
-            verdicts, _ = against_baseline(
-                real, fake, baseline, DEFAULT_TOLERANCE, draw.seed, Cache(Path(folder))
+    found, repeats, measured = modes.find(real, draw.seed), neighbours.duplicates_in(real), {}
+    for name, fake in candidates.items():
+        count = min(fake.count, baseline.count)
+        sides = (
+            Measured(
+                side,
+                distances.at_count(real, side, count, draw.seed),
+                neighbours.copies(real, side, repeats),
             )
-            distance, failures = verdicts[0], [v for v in verdicts if not v.passed]
-            measured[f"{name}: fails"] = bool(failures)
-            measured[f"{name}: FID-only fails"] = not distance.passed
-            if lost:
-                shown = [v.real_images for v in failures if v.rule == "lost-mode"]
-                measured[f"{name}: shows the class"] = any(
-                    share_of(names, label=lost) >= 0.8 for names in shown
-                )
+            for side in (fake, baseline)
+        )
+        case = AgainstBaseline(real, *sides, found, DEFAULT_TOLERANCE, draw.seed)
+        verdicts = [verdict for rule in BASELINE_RULES for verdict in rule.judge(case)]
+        distance, failures = verdicts[0], [v for v in verdicts if not v.passed]
+        measured[f"{name}: fails"] = bool(failures)
+        measured[f"{name}: FID-only fails"] = not distance.passed
+        if lost:
+            shown = [v.real_images for v in failures if v.rule == "lost-mode"]
+            measured[f"{name}: shows the class"] = any(
+                share_of(names, label=lost) >= 0.8 for names in shown
+            )
     return measured
 
 

@@ -7,6 +7,7 @@ Markdown for a bug report. The exit code is 1 if a check failed or fidwitness co
 import argparse
 import contextlib
 import io
+import logging.handlers
 import os
 import platform
 import subprocess
@@ -31,8 +32,7 @@ from benchmarks.processes import printed_number
 from fidwitness.encoders import devices, networks, plain, weights
 from fidwitness.encoders.host import Host
 from fidwitness.errors import cause
-from fidwitness.pipeline.observer import Observer
-from fidwitness.pipeline.workers import cores
+from fidwitness.workers import cores
 
 DEADLINE = time.monotonic() + 270
 TOLERANCE = 1e-4
@@ -97,15 +97,6 @@ def describe(device, kind):
     print(f"- The FID network with {kind} weights", flush=True)
 
 
-class Notices(Observer):
-    def __init__(self):
-        super().__init__()
-        self.heard = []
-
-    def say(self, text):
-        self.heard.append(text)
-
-
 @torch.inference_mode()
 def parity(work, device, ours, theirs):
     """Print how far our codes on the device are from each peer's on the CPU."""
@@ -125,7 +116,8 @@ def parity(work, device, ours, theirs):
         expected["torch-fidelity"] = ("tensorflow", [model(x)[0].flatten() for x in images])
 
     print(f"\n| Check | Result | Measured (at most {TOLERANCE:g}) |\n|---|---|---|")
-    notices, passed = Notices(), True
+    notices, passed = logging.handlers.BufferingHandler(100), True
+    logging.getLogger("fidwitness").addHandler(notices)
     for peer, (resize, codes) in expected.items():
         fidwitness.stats(
             folder,
@@ -135,13 +127,12 @@ def parity(work, device, ours, theirs):
             resize=resize,
             device=device,
             cache_dir=work / "parity-cache",
-            observer=notices,
         )
         found, codes = np.load(work / "parity.npy"), torch.stack(codes).numpy()
         error = np.max(np.linalg.norm(found - codes, axis=1) / np.linalg.norm(codes, axis=1))
         passed &= bool(error <= TOLERANCE)
         print(f"| Codes are {peer}'s | {'pass' if error <= TOLERANCE else 'FAIL'} | {error:.1e} |")
-    said = " ".join(notices.heard)
+    said = " ".join(record.getMessage() for record in notices.buffer)
     print(f"| The tuned network is in use | {'FAIL' if said else 'pass'} | {said} |", flush=True)
     return passed and not said
 

@@ -12,20 +12,21 @@ import numpy as np
 
 from benchmarks import draws
 from fidwitness import methods
-from fidwitness.analysis.two_sample import outcome_of
+from fidwitness.analyse.two_sample import outcome_of
 
 
 def rejections(draw, real, fake):
-    found, memory = {}, draws.Memory()
-    for method in methods.TESTS:
-        outcome = outcome_of(real, fake, method, draw.seed, memory)
-        found[method] = outcome.p_value <= 0.05
+    found, groups = {}, draws.groups(real, fake)
+    for method in methods.TESTS.values():
+        outcome = outcome_of(real, fake, method, draw.seed, groups)
+        found[method.name] = outcome.p_value <= 0.05
         if "accuracy" in outcome.details:
             found["c2st by accuracy"] = outcome.details["accuracy_p_value"] <= 0.05
     if real.facts is not None:  # bures alone also reads the labels and traits of the pixels
-        bare = (replace(side, labels=[None] * side.count, facts=None) for side in (real, fake))
+        bare = [replace(side, labels=[None] * side.count, facts=None) for side in (real, fake)]
         found["bures on codes alone"] = (
-            outcome_of(*bare, "bures", draw.seed, memory).p_value <= 0.05
+            outcome_of(*bare, methods.TESTS["bures"], draw.seed, draws.groups(*bare)).p_value
+            <= 0.05
         )
     return found
 

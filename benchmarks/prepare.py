@@ -9,11 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import data
-from fidwitness.pipeline.loader import Loader
-from fidwitness.pipeline.observer import Observer
-from fidwitness.pipeline.opening import open_source
-from fidwitness.pipeline.settings import Settings
-from fidwitness.store.cache import Cache
+from fidwitness import load
+from fidwitness.runtime.run import start
 
 # Name: (how many of the first images of each data set get the defect, the defect). Even rows are
 # for tuning and odd rows for reporting.
@@ -38,14 +35,10 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("benchmarks/work/codes"))
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
-    settings = Settings(encoder="inception-imagenet", weights=args.weights)
-    loader = None
 
     def save(name, images, **columns):
-        nonlocal loader
-        source = open_source(images, name, None)
-        loader = loader or Loader([source], settings, Cache(None), Observer())
-        encoded = loader.load(source)
+        with start({"encoder": "inception-imagenet", "weights": args.weights}) as run:
+            encoded = load.Loader(run, load.open_sources(run, **{name: images})).load_all()[name]
         # float16 rounds a code by 0.02%, far below anything that the studies measure.
         codes = encoded.codes.astype(np.float16)
         np.savez(args.out / f"{name}.npz", codes=codes, facts=encoded.facts, **columns)

@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 
 from benchmarks.peers import write_stand_in
 from fidwitness.encoders import weights
-from fidwitness.pipeline.workers import cores
+from fidwitness.workers import cores
 
 
 def peak(device):

@@ -9,18 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
+from fidwitness.load.hashing import hash_images
 from fidwitness.maths.moments import blocks
-from fidwitness.pipeline.hashing import hash_images
-from fidwitness.pipeline.observer import Observer
 from fidwitness.protocol import Protocol
+from fidwitness.runtime.observer import Observer
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.folder import Folder
+from fidwitness.sources.source import Given
 from fidwitness.store.cache import Cache
 from fidwitness.store.codes import CodeStore
 
 if __name__ == "__main__":
     cache, times = Cache(Path(sys.argv[2])), {"": time.perf_counter()}
-    source = Folder(Path(sys.argv[1]))
+    source = Folder(Given(sys.argv[1], "source"))
     times["listing"] = time.perf_counter()
     digests = hash_images(source, None, cache, Observer()).digests
     times["hashing"] = time.perf_counter()

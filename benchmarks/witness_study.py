@@ -6,10 +6,12 @@ import numpy as np
 from scipy.stats import rankdata, spearmanr
 
 from benchmarks import data, draws
-from fidwitness.analysis import findings
-from fidwitness.analysis.results import top
-from fidwitness.maths import bures, kernels, slices
-from fidwitness.maths.slices import Sample, ascent, held_out, w2
+from fidwitness.analyse import findings
+from fidwitness.maths import bures, kernels
+from fidwitness.maths.slices import ascent, w2
+from fidwitness.maths.slices.base import Sample
+from fidwitness.methods import WITNESSES
+from fidwitness.results.base import top
 
 
 def gaussians(draw, labelled, width, count):
@@ -65,7 +67,7 @@ def table_3(draw, labelled, scenario, pixels=False):
     sets = [codes[rows].astype(np.float32) for rows in (heavy, light)]
     features = list(map(kernels.Features.fit(sets, draw.rng), sets))
     scores = {
-        f"{name}, {kernel}": slices.fit(name, *points).scores("under", np.vstack(points))
+        f"{name}, {kernel}": WITNESSES[name].fit(*points).scores("under", np.vstack(points))
         for kernel, points in (("linear", sets), ("gaussian", features))
         for name in ("bures-raw", "logistic", "mean")
     }
@@ -88,7 +90,7 @@ def realism(draw, labelled):
     """Footnote 4: the rank correlation, over generated images, of realism and squared scores."""
     real = draw.codeset(draw.take(10_000)).codes
     fake = draws.stored(draw.folder, "ddim-10")["codes"].astype(np.float32)
-    witness, scores = slices.fit("bures-raw", real, fake), draws.realism(real, fake)
+    witness, scores = WITNESSES["bures-raw"].fit(real, fake), draws.realism(real, fake)
     return {side: spearmanr(scores, witness.scores(side, fake))[0] for side in ("over", "under")}
 
 
@@ -104,10 +106,10 @@ def stacked(draw, labelled, scattered, count=10_000):
     lost = dropped[classes[picks] @ [100, 10, 1]]
     rows = np.arange(count), count + np.flatnonzero(~lost[count:])[:count]
     real, fake = (pixels[picks[some]].reshape(count, -1) for some in rows)
-    default = findings.find(draws.bare(real), draws.bare(fake), np.arange(2 * count), draw.seed)
+    default = findings.search(draws.bare(real), draws.bare(fake), np.arange(2 * count), draw.seed)
     return {
-        "bures-raw": lost[top(slices.fit("bures-raw", real, fake).scores("under", real))].mean(),
-        "bures": lost[top(default.witnesses[0].real_scores)].mean(),
+        "bures-raw": lost[top(WITNESSES["bures-raw"].fit(real, fake).scores("under", real))].mean(),
+        "bures": lost[top(findings.witnesses(default)[0].real_scores)].mean(),
         "random": lost[:count].mean(),
     }
 
@@ -117,10 +119,8 @@ def null(draw, labelled):
     real, fake = (draw.codeset(draw.take(100)) for _ in "rf")
     found = {}
     for name in ("bures-raw", "logistic"):
-        sets = [real.codes, fake.codes]
-        search = partial(held_out.defects, name, slices.fit(name, *sets), sets)
-        witnesses = findings.find(real, fake, np.arange(200), draw.seed, search=search).witnesses
-        found[name] = any(witness.significant for witness in witnesses)
+        search = findings.search(real, fake, np.arange(200), draw.seed, WITNESSES[name])
+        found[name] = any(defect.significant for defect in search.defects)
     return found
 
 

@@ -1,43 +1,61 @@
-"""A function per command.
+"""A function per command: load, analyse, examine, write. `cached` wraps the middle two.
 
 A source is a path, an array or tensor of images or codes, or an iterable of batches. Nothing is
-written, except to the cache, unless `out` is given.
+written, except to the cache, unless `out` is given. The options from `encoder` on are shared:
+`start` reads them from a function's `locals()`, and one left as None from FIDWITNESS_<NAME>.
 """
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any
 
-from fidwitness import methods
-from fidwitness.analysis import distances
-from fidwitness.analysis.results import Comparison, Distance, Reference, Side
-from fidwitness.errors import InputError, option
-from fidwitness.pipeline import explaining, saving
-from fidwitness.pipeline.run import Options, start
-from fidwitness.pipeline.settings import Settings, byte_count, path_of, seconds
-from fidwitness.store import output
-from fidwitness.store.cache import DEFAULT_LIMIT, Cache
-
-if TYPE_CHECKING:
-    from fidwitness.analysis.batch import Batch
-    from fidwitness.analysis.gate import Gate
-    from fidwitness.analysis.reweight import Reweighting
-    from fidwitness.analysis.two_sample import TwoSampleTest
+from fidwitness import analyse, cached, examine, load, write
+from fidwitness.codeset import MomentSet
+from fidwitness.errors import InputError, check_choice, option
+from fidwitness.methods import KERNELS, TESTS, WITNESSES
+from fidwitness.protocol import PixelRange, Precision, Resize
+from fidwitness.results.base import Distance, Reference
+from fidwitness.results.batch import Batch
+from fidwitness.results.comparison import Comparison
+from fidwitness.results.gate import Gate
+from fidwitness.results.reweight import Reweighting
+from fidwitness.results.two_sample import TwoSampleTest
+from fidwitness.runtime.network import Network
+from fidwitness.runtime.run import start
+from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
+from fidwitness.store.cache import Cache
 
 Source = Any
-Destination = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 
 
-def fid(real: Source, fake: Source, **options: Unpack[Options]) -> Distance:
+def fid(
+    real: Source,
+    fake: Source,
+    *,
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
+) -> Distance:
     """Return the Fréchet distance alone, with the checks that cost nothing."""
-    with start(real, fake, **options) as run:
-        sources = [run.open(real, "real"), run.open(fake, "fake")]
-        reals, fakes = run.loader(sources).load_all(sources, per_image=False)
-        return distances.alone(reals, fakes, run.settings.seed)
+    with start(locals()) as run:
+        loader = load.Loader(run, load.open_sources(run, real=real, fake=fake))
+        return cached.analyse.distance(run, **loader.load_all(per_image=False))
 
 
 def compare(
@@ -46,85 +64,94 @@ def compare(
     *,
     witness: str = "bures",
     kernel: str = "linear",
-    out: Destination | None = None,
-    **options: Unpack[Options],
+    out: FilePath | None = None,
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
 ) -> Comparison:
     """Return the distance, its context and its witnesses; write the report to the folder `out`."""
-    from fidwitness.analysis.compare import compare as analyse
-    from fidwitness.report import comparison, gallery, pages
+    check_choice("witness", witness, WITNESSES)
+    check_choice("kernel", kernel, KERNELS)
+    with start(locals()) as run:
+        sources = load.open_sources(run, real=real, fake=fake)
+        for source in sources if (witness, kernel) != ("bures", "linear") else ():
+            source.count_for("any witness but the default")
+        write.claim_report(out := _path("out", out), write.COMPARISON_FILES)
+        loader = load.Loader(run, sources, may_switch=True)
+        sets = loader.load_all()
+        result = _named_comparison(loader.network, sets, witness, kernel)
+        gallery = cached.examine.gallery(loader.network, result, sets, heat=out is not None)
+        return write.comparison_report(out, result, gallery)
 
-    methods.check("witness", witness, methods.WITNESSES)
-    methods.check("kernel", kernel, methods.KERNELS)
-    out = _optional_path("out", out)
-    with start(real, fake, **options) as run:
-        sources = [run.open(real, "real"), run.open(fake, "fake")]
-        if (witness, kernel) != methods.DEFAULT:
-            for source in sources:
-                source.count_for("any witness but the default")
-        if out is not None:
-            output.claim_report(out, comparison.FILES)
-        loader = run.loader(sources, may_switch=True)
-        reals, fakes = loader.load_all(sources)
-        result = analyse(reals, fakes, loader, witness, kernel)
-        shown = gallery.collect(result, reals, fakes, None if out is None else loader)
-        if out is not None:
-            result, contents = comparison.files(result, shown)
-            output.write_report(out, contents)
-        return replace(result, view=partial(pages.framed, pages.comparison, shown))
+
+def _named_comparison(
+    network: Network, sets: Mapping[str, MomentSet], witness: str = "bures", kernel: str = "linear"
+) -> Comparison:
+    """Analyse, have the findings' images classified, and hand that to analysis again."""
+    result = cached.analyse.compare(network, sets["real"], sets["fake"], WITNESSES[witness], kernel)
+    classes = cached.examine.imagenet_classes(network, sets, analyse.images_to_classify(result))
+    return analyse.add_names(result, classes)
 
 
 def stats(
     source: Source,
     *,
-    out: Destination,
-    codes: Destination | None = None,
+    out: FilePath,
+    codes: FilePath | None = None,
     thumbnails: bool = False,
     moments_only: bool = False,
-    **options: Unpack[Options],
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
 ) -> Reference:
     """Write a reference file that stands in for `source`, and its codes to `codes` if given."""
     if thumbnails and moments_only:
         raise InputError(
             f"{option('thumbnails')} and {option('moments_only')} exclude each other. Choose one."
         )
-    return _write_reference(source, out, codes, options, thumbnails, moments_only, scored=True)
+    with start(locals()) as run:
+        (opened,), out = load.open_sources(run, source=source), path_of("out", out)
+        write.claim_file(out, ".npz", opened)
+        write.claim_file(codes := _path("codes", codes), ".npy", opened)
+        loader = load.Loader(run, [opened])
+        images = cached.analyse.with_moments(run, loader.load(opened))
+        score = cached.analyse.inception_score(loader.network, images)
+        pictures = examine.stored_thumbnails(images) if thumbnails else None
+        return write.reference_file(
+            out, images, run.settings.seed, not moments_only, score, pictures, codes
+        )
 
 
-def save_moments(source: Source, out: Destination, **options: Unpack[Options]) -> Reference:
+def save_moments(source: Source, out: str, options: Mapping[str, Any]) -> Reference:
     """Write what pytorch-fid's --save-stats does, a file made to be published, and the protocol."""
-    return _write_reference(
-        source, out, None, options, thumbnails=False, moments_only=True, scored=False
-    )
-
-
-def _write_reference(
-    source: Source,
-    out: Destination,
-    codes: Destination | None,
-    options: Options,
-    thumbnails: bool,
-    moments_only: bool,
-    scored: bool,
-) -> Reference:
-    out, codes = path_of("out", out), _optional_path("codes", codes)
-    with start(source, **options) as run:
-        opened = run.open(source, "source")
-        output.claim_file(out, ".npz", opened.path)
-        if codes is not None:
-            output.claim_file(codes, ".npy", opened.path)
-        loader = run.loader([opened])
-        images = loader.load(opened)
-        score = explaining.inception_score(loader, images) if scored else None
-        images = replace(images, inception_score=score)
-        file, held = saving.as_reference(images, thumbnails, moments_only)
-        output.write_files({out: file} | ({codes: saving.as_table(images)} if codes else {}))
-        return Reference(
-            seed=run.settings.seed,
-            protocol=images.protocol,
-            source=Side.of(images),
-            out=str(out),
-            codes=None if codes is None else str(codes),
-            per_image=held,
+    with start(options) as run:
+        (opened,) = load.open_sources(run, source=source)
+        write.claim_file(path := path_of("out", out), ".npz", opened)
+        images = load.Loader(run, [opened]).load(opened)
+        return write.reference_file(
+            path, cached.analyse.with_moments(run, images), run.settings.seed
         )
 
 
@@ -141,86 +168,110 @@ def gate(
     min_recall: float | None = None,
     min_realism: float | None = None,
     max_copies: float | None = None,
-    config: Destination | None = None,
-    out: Destination | None = None,
-    **options: Unpack[Options],
-) -> "Gate":
+    limits: Mapping[str, float] | None = None,
+    config: FilePath | None = None,
+    out: FilePath | None = None,
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
+) -> Gate:
     """Judge `fake` by the given rules and those in the TOML file `config`.
 
-    A breach sets `passed` to False, and raises nothing.
+    `limits` takes any limit by its name in that file, as in {"max-fid": 12}. A breach sets
+    `passed` to False, and raises nothing.
     """
-    from fidwitness.analysis.compare import compare as analyse
-    from fidwitness.analysis.gate import judge
-    from fidwitness.analysis.rules import gather
-    from fidwitness.report import gallery, pages
-    from fidwitness.report import gate as report
-
-    out = _optional_path("out", out)
-    if out is not None:  # if this run cannot judge, CI must not publish the last one's pass
-        output.withdraw_verdict(out)
-    rules = gather(
-        _optional_path("config", config),
-        baseline=baseline,
-        tolerance=tolerance,
-        max_fid=max_fid,
-        max_bures=max_bures,
-        max_kid=max_kid,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        min_realism=min_realism,
-        max_copies=max_copies,
-    )
-    given = {"real": real, "fake": fake} | (
-        {} if rules.baseline is None else {"baseline": rules.baseline}
-    )
-    with start(*given.values(), **options) as run:
-        sources = [run.open(source, role) for role, source in given.items()]
-        if out is not None:
-            output.claim_report(out, report.FILES)
-        loader = run.loader(sources)
-        sides = dict(zip(given, loader.load_all(sources), strict=True))
-        reals, fakes = sides["real"], sides["fake"]
-        result = judge(
-            analyse(reals, fakes, loader), reals, fakes, sides.get("baseline"), rules, run.cache
-        )
+    out = _path("out", out)
+    if out:  # if this run cannot judge, CI must not publish the last pass
+        write.withdraw_verdict(out)
+    options = load.gate_options(_path("config", config), limits, locals(), analyse.GATE_OPTIONS)
+    checked = analyse.Limits(options)
+    with start(locals()) as run:
+        more = {"baseline": options["baseline"]} if "baseline" in options else {}
+        sources = load.open_sources(run, real=real, fake=fake, **more)
+        write.claim_report(out, write.GATE_FILES)
+        loader = load.Loader(run, sources)
+        sets = loader.load_all()
+        sets["real"] = cached.analyse.with_moments(run, sets["real"])
+        result = cached.analyse.judge(run, _named_comparison(loader.network, sets), sets, checked)
         # Heat maps take seconds, and nobody opens the report of a pass.
-        shown = gallery.collect(
-            result, reals, fakes, None if out is None or result.passed else loader
+        heat = out is not None and not result.passed
+        return write.gate_report(
+            out, result, cached.examine.gallery(loader.network, result, sets, heat)
         )
-        if out is not None:
-            result, contents = report.files(result, shown, sides)
-            output.write_report(out, contents)
-        return replace(result, view=partial(pages.framed, pages.comparison, shown))
 
 
 def batch(
     real: Source,
     fakes: Iterable[Source] | Mapping[str, Source],
     *,
-    out: Destination | None = None,
-    **options: Unpack[Options],
-) -> "Batch":
+    out: FilePath | None = None,
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
+) -> Batch:
     """Compare many checkpoints. One that cannot be read is listed in `errors`, and raises nothing.
 
     Paths are taken in natural order; a mapping from names to sources keeps its own.
     """
-    from fidwitness.analysis import series
-    from fidwitness.report import batch as report
-    from fidwitness.report import gallery, pages
+    with start(locals()) as run:
+        report = write.BatchReport(_path("out", out))
+        series = load.Checkpoints(run, real, fakes)
+        with run.cache.pinning():
+            reals = cached.analyse.with_moments(run, series.reals)
+            modes = cached.analyse.modes_of(run, reals)
 
-    named, out = series.in_order(fakes), _optional_path("out", out)
-    with start(real, *named.values(), **options) as run:
-        if out is not None:
-            output.claim_report(out, report.FILES)
-        written = None if out is None else output.Checkpoints(out)
-        each = partial(report.write_checkpoint, written) if written else None
-        result, reals = series.follow(run, real, named, each)
-        shown = gallery.thumbnails(
-            (image for track in result.modes for image in track.shown), {"real": reals}
+        def sets(name: str) -> dict[str, MomentSet]:
+            return {"real": reals, "fake": series.load(name)}
+
+        def measure(name: str) -> analyse.Checkpoint:
+            result = _named_comparison(series.network, sets(name))
+            return analyse.Checkpoint(result, modes.measure(series.load(name)) if modes else None)
+
+        done, estimates = dict[str, analyse.Checkpoint](), {}
+        for name in series.opened:
+            with series.attempt(name):
+                key = series.key(name)
+                found = cached.analyse.checkpoint(run, key, reals, name, partial(measure, name))
+                if not report.has(found.result, key):
+                    report.add(found.result, key, examine.gallery(found.result, sets(name)))
+                done[name] = found
+        count = min((each.result.fake.count or 0 for each in done.values()), default=None)
+        for name, found in done.items():
+            with series.attempt(name):
+                estimates[name] = cached.analyse.checkpoint_distance(
+                    run,
+                    series.key(name),
+                    reals,
+                    found.result,
+                    count or 0,
+                    partial(series.load, name),
+                )
+        result = analyse.rank_checkpoints(
+            reals, modes, list(done.values()), estimates, count, series.errors, run.settings.seed
         )
-        if written and result.checkpoints:
-            result = report.write(written, result, shown)
-        return replace(result, view=partial(pages.framed, report.page, shown))
+        return report.finish(result, examine.gallery(result, {"real": reals}))
 
 
 def test(
@@ -230,25 +281,34 @@ def test(
     method: str = "bures",
     gauss_wasserstein: bool = False,
     sinkhorn: bool = False,
-    out: Destination | None = None,
-    **options: Unpack[Options],
-) -> "TwoSampleTest":
+    out: FilePath | None = None,
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
+) -> TwoSampleTest:
     """Test whether two sets can be told apart; write the telling images to the folder `out`."""
-    from fidwitness.analysis import two_sample
-    from fidwitness.report import two_sample as report
-
-    request = two_sample.Request(method, gauss_wasserstein, sinkhorn)
-    out = _optional_path("out", out)
-    with start(real, fake, **options) as run:
-        sources = [run.open(real, "real"), run.open(fake, "fake")]
+    check_choice("method", method, TESTS)
+    request = analyse.TestRequest(TESTS[method], gauss_wasserstein, sinkhorn)
+    with start(locals()) as run:
+        sources = load.open_sources(run, real=real, fake=fake)
         for source in sources:
-            two_sample.require_enough(source.name, source.count_for("a test"))
-        if out is not None:
-            output.claim_report(out, report.FILES)
-        loader = run.loader(sources, may_switch=True)
-        reals, fakes = loader.load_all(sources)
-        result = two_sample.run(reals, fakes, request, loader)
-        return result if out is None else report.write(out, result, reals, fakes)
+            analyse.require_enough(source.name, source.count_for("a test"))
+        write.claim_report(out := _path("out", out), write.TEST_FILES)
+        sets = load.Loader(run, sources, may_switch=True).load_all()
+        reals, fakes = (images.with_codes("a test") for images in sets.values())
+        result = cached.analyse.test(run, reals, fakes, request)
+        return write.test_report(out, result, examine.gallery(result, sets)) if out else result
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # or pytest would run it wherever it is imported
@@ -261,31 +321,42 @@ def reweight(
     label: str | None = None,
     kernel: str = "linear",
     select: int | None = None,
-    out: Destination | None = None,
-    **options: Unpack[Options],
-) -> "Reweighting":
+    out: FilePath | None = None,
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
+) -> Reweighting:
     """Return weights on the fakes that best match the reals, or those with `label`.
 
     `out` names a CSV file. The sheet and the selection go to a folder beside it.
     """
-    from fidwitness.analysis import reweight as analysis
-    from fidwitness.report import reweight as report
-
-    methods.check("kernel", kernel, methods.KERNELS)
-    out = _optional_path("out", out)
-    with start(real, fake, **options) as run:
-        sources = [run.open(real, "real"), run.open(fake, "fake")]
-        if out is not None:
-            report.claim(out)
-        request = analysis.Request(None if label is None else str(label), kernel, select)
-        request.check_early(*sources)
-        loader = run.loader(sources, may_switch=True)
-        reals, fakes = loader.load_all(sources)
-        result = analysis.run(reals, fakes, request, loader)
-        return result if out is None else report.write(out, result, fakes)
+    check_choice("kernel", kernel, KERNELS)
+    request = analyse.ReweightRequest(None if label is None else str(label), kernel, select)
+    with start(locals()) as run:
+        reals, fakes = load.open_sources(run, real=real, fake=fake)
+        write.claim_weights(out := _path("out", out))
+        request.check_count(fakes.name, fakes.count_for("reweighting"))
+        if request.needs_real_codes and reals.count_for("a label or a kernel"):
+            request.rows(reals.name, reals.labels)
+        sets = load.Loader(run, [reals, fakes], may_switch=True).load_all()
+        result = cached.analyse.weights(
+            run, sets["real"], sets["fake"].with_codes("reweighting"), request
+        )
+        return write.weights_report(out, result, examine.gallery(result, sets)) if out else result
 
 
-def _optional_path(keyword: str, value: Destination | None) -> Path | None:
+def _path(keyword: str, value: FilePath | None) -> Path | None:
     return None if value is None else path_of(keyword, value)
 
 
@@ -296,29 +367,33 @@ class CacheInfo:
     files: int
     bytes: int
     bytes_by_kind: dict[str, int]
-    freed_bytes: int = 0
+    freed_bytes: int
 
 
-def cache_info(cache_dir: Destination | None = None) -> CacheInfo:
+def cache_info(cache_dir: FilePath | None = None) -> CacheInfo:
     """Return where the cache is and what it holds."""
-    settings = Settings.of({"cache_dir": cache_dir})
-    cache, sizes = Cache(settings.cache_dir), Counter[str]()
-    for entry in (entries := cache.entries()):
-        sizes[entry.kind] += entry.size
-    limit = DEFAULT_LIMIT if settings.cache_limit is None else settings.cache_limit
-    return CacheInfo(str(cache.root), limit, len(entries), sizes.total(), dict(sizes.most_common()))
+    return _cache_info(Settings.of(locals()), 0)
 
 
 def cache_prune(
-    cache_dir: Destination | None = None,
+    cache_dir: FilePath | None = None,
     *,
     max_size: str | int | None = None,
     older_than: str | None = None,
 ) -> CacheInfo:
     """Drop entries unused for `older_than`, then the least recently used down to `max_size`."""
-    before = cache_info(cache_dir)
-    limit = before.limit if max_size is None else byte_count("max_size", max_size)
-    dropped = Cache(Path(before.path)).prune(
-        limit, None if older_than is None else seconds("older_than", older_than)
+    settings = Settings.of(locals())
+    limit = settings.cache_limit if max_size is None else byte_count("max_size", max_size)
+    age = None if older_than is None else seconds("older_than", older_than)
+    dropped = Cache(settings.cache_dir).prune(limit, age)
+    return _cache_info(settings, sum(entry.size for entry in dropped))
+
+
+def _cache_info(settings: Settings, freed: int) -> CacheInfo:
+    cache, sizes = Cache(settings.cache_dir), Counter[str]()
+    for entry in (entries := cache.entries()):
+        sizes[entry.kind] += entry.size
+    by_kind = dict(sizes.most_common())
+    return CacheInfo(
+        str(cache.root), settings.cache_limit, len(entries), sizes.total(), by_kind, freed
     )
-    return replace(cache_info(cache_dir), freed_bytes=sum(entry.size for entry in dropped))

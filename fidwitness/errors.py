@@ -1,6 +1,6 @@
 """The errors that users see. Each message names the file, the cause and the remedy."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 _on_command_line = False
@@ -26,6 +26,18 @@ def option(name: str, value: object = None) -> str:
     if value is None or value is True:
         return flag
     return f"{flag}={value}" if str(value).startswith("-") else f"{flag} {value}"
+
+
+def check_choice(keyword: str, name: object, choices: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in choices:
+        raise InputError(f"{option(keyword, name)}: choose from {', '.join(choices)}.")
+
+
+def only_moments(source: str, purpose: str) -> InputError:
+    return InputError(
+        f"{source}: this file holds only moments, and {purpose} needs each image's code. "
+        f"Use the images, or a file that `stats` made without {option('moments_only')}."
+    )
 
 
 @contextmanager

@@ -1,38 +1,23 @@
-"""The witnesses, kernels and tests that can be asked for by name. Each loads only when it is."""
+"""The witnesses and tests that can be asked for by name. A new one is an import here."""
 
-from collections.abc import Collection
-from importlib import import_module
-from types import ModuleType
+# ruff: noqa: F401, I001
+from fidwitness.maths.slices.base import WitnessMethod
+from fidwitness.maths.two_sample.base import TestMethod
 
-from fidwitness.errors import InputError, option
+from fidwitness.maths.slices.bures_raw import BURES, BURES_RAW
+from fidwitness.maths.slices.tv import TV
+from fidwitness.maths.slices.frechet import FRECHET
+from fidwitness.maths.slices.w2 import W2
+from fidwitness.maths.slices.mean import MEAN
+from fidwitness.maths.slices.logistic import LOGISTIC
 
-# Each name but the first is a module of `maths.slices`. The value is what its distance is called.
-WITNESSES = {
-    "bures": "Max-sliced Bures distance",
-    "bures-raw": "Max-sliced Bures distance",
-    "tv": "Max-sliced total variation",
-    "frechet": "Max-sliced Fréchet distance",
-    "w2": "Max-sliced Wasserstein-2 distance",
-    "mean": "Distance between the means",
-    "logistic": "Jensen-Shannon divergence by logistic regression",
-}
+from fidwitness.maths.two_sample.mmd import MMD
+from fidwitness.maths.two_sample.mmd_o import MMD_O
+from fidwitness.maths.two_sample.mmd_fuse import MMD_FUSE
+from fidwitness.learned.mmd_d import MMD_D
+from fidwitness.learned.c2st import C2ST
+
+_LISTED = [TestMethod("bures", None), *globals().values()]
+WITNESSES = {item.name: item for item in _LISTED if isinstance(item, WitnessMethod)}
+TESTS = {item.name: item for item in _LISTED if isinstance(item, TestMethod)}
 KERNELS = ("linear", "gaussian")
-DEFAULT = ("bures", "linear")
-# The value is the package that holds the test's module. `bures` is the search that `compare` runs.
-TESTS = {
-    "bures": None,
-    "mmd": "maths.two_sample",
-    "mmd-o": "maths.two_sample",
-    "mmd-fuse": "maths.two_sample",
-    "mmd-d": "learned",
-    "c2st": "learned",
-}
-
-
-def check(keyword: str, name: str, names: Collection[str]) -> None:
-    if not isinstance(name, str) or name not in names:
-        raise InputError(f"{option(keyword, name)}: choose from {', '.join(names)}.")
-
-
-def module(package: str, name: str) -> ModuleType:
-    return import_module(f"fidwitness.{package}.{name.replace('-', '_')}")

@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-EncoderName = Literal["inception-fid", "inception-imagenet", "dinov2-small", "dinov2-large"]
 Resize = Literal["pytorch-fid", "tensorflow", "clean"]
 Precision = Literal["exact", "fast"]
 PixelRange = Literal["0..1", "-1..1", "0..255", "0..1023", "0..4095", "0..16383", "0..65535"]

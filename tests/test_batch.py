@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fidwitness
-from fidwitness.analysis import compare
+from fidwitness.analyse import compare, neighbours
 from tests.support import mixture, pictures, save, save_codes
 
 WHOLE, LOST = (1,) * 10, (0,) + (1,) * 9
@@ -87,13 +87,13 @@ def test_a_rerun_does_only_the_new_work(cli, run, monkeypatch):
         path: path.stat().st_mtime_ns
         for path in Path("fidwitness-report").glob("checkpoints/*/index.html")
     }
-    analysed, analyse = [], compare.analyse
+    analysed, analyse = [], compare.of_codes
     monkeypatch.setattr(
         compare,
-        "analyse",
+        "of_codes",
         lambda real, fake, *rest: analysed.append(fake.source) or analyse(real, fake, *rest),
     )
-    monkeypatch.setattr(compare, "_survey_reals", None)
+    monkeypatch.setattr(neighbours, "among_reals", lambda *_, **__: pytest.fail("searched again"))
 
     assert len(cli("batch", "real.npz", *run, "--json").json["checkpoints"]) == 5
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fidwitness.pipeline import hashing
+from fidwitness.load import hashing
 from tests.support import PROGRAM, pictures, program, save, save_codes
 
 pytestmark = pytest.mark.usefixtures("shallow")
@@ -73,7 +73,7 @@ def test_content_decides_even_with_the_same_name_size_and_time(cli, sides):
 
 
 def test_a_file_that_changes_mid_run_is_not_cached_under_its_old_hash(cli, sides, monkeypatch):
-    from fidwitness.pipeline import loader
+    from fidwitness.load import loader
 
     def hash_then_overwrite(*arguments):
         found = hashing.hash_images(*arguments)
@@ -100,8 +100,8 @@ def test_damaged_cache_files_never_change_the_result(cli, sides):
     expected, rng = cli("compare", *sides, "--json").json, np.random.default_rng(0)
     for _ in range(6):
         for path in Path("cache").rglob("*.npz"):
-            data = bytearray(path.read_bytes())
-            place = int(rng.integers(len(data) if rng.random() < 0.5 else 200))
+            data = bytearray(path.read_bytes() or b" ")  # one that nothing read is still cut short
+            place = int(rng.integers(len(data) if rng.random() < 0.5 else min(len(data), 200)))
             data[place] ^= 1 << int(rng.integers(8))
             path.write_bytes(data if rng.random() < 0.7 else data[:place])
         assert cli("compare", *sides, "--json").json == expected
@@ -189,7 +189,7 @@ def test_help_and_version_import_nothing_heavy():
     for option in ("--help", "--version"):
         outcome = program(option, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
         assert outcome.returncode == 0 and "fidwitness" in outcome.stdout
-        assert "typer" in outcome.stderr and "numpy" not in outcome.stderr
+        assert "click" in outcome.stderr and "numpy" not in outcome.stderr
 
 
 def test_bare_codes_need_no_torch():

@@ -19,8 +19,8 @@ from fidwitness.encoders import convolution, devices, networks
 from fidwitness.encoders import encoder as encoders
 from fidwitness.encoders.encoder import Encoder
 from fidwitness.encoders.host import Host
-from fidwitness.pipeline.workers import cores
 from fidwitness.protocol import Protocol
+from fidwitness.workers import cores
 from tests.support import PROGRAM, assert_same_codes, codes_of, pictures, save
 
 SHALLOW = Protocol("inception-imagenet", resize="pytorch-fid", width=64)
@@ -157,7 +157,7 @@ def test_auto_goes_to_the_cpu_when_the_gpu_is_full(cli, shallow, monkeypatch):
 def test_matrix_threads_keep_to_the_quota(monkeypatch):
     from threadpoolctl import threadpool_info
 
-    from fidwitness.pipeline import workers
+    from fidwitness import workers
 
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(workers, "cores", lambda: 1)

@@ -24,7 +24,7 @@ pytestmark = [
 # the import. Codes are saved after every batch, so that many land in a write.
 KILLER = """
 import os, random, signal, sys, time
-import scipy.optimize, fidwitness.api, fidwitness.analysis.compare, fidwitness.report.comparison
+import scipy.optimize, fidwitness.api, fidwitness.analyse.compare, fidwitness.write.comparison
 import fidwitness.encoders.encoder, fidwitness.encoders.plain
 from fidwitness.cli.main import run
 from fidwitness.store import codes

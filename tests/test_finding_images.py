@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fidwitness.store import reference
+from fidwitness.sources import reference
 from tests.support import assert_same_codes, codes_of, pictures, save
 
 pytestmark = pytest.mark.usefixtures("shallow")

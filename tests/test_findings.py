@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import fidwitness
-from fidwitness.maths import permutation
 from tests.support import mixture, save_codes
 
 
@@ -100,7 +99,7 @@ def test_a_label_that_is_not_enriched_names_nothing():
     assert [w.label for w in result.findings] == [None]
 
 
-def test_evidence_without_effect_is_no_finding():
+def test_significance_without_effect_is_no_finding():
     result, _ = compare(0, (1, 1), (1.17, 1), counts=(8000, 8000))
     assert min(w.p_value for w in result.witnesses) < 0.05
     assert not result.findings
@@ -151,17 +150,3 @@ def test_degenerate_codes_give_a_whole_result(cli, seed):
     result = cli("compare", save_codes("a", side()), save_codes("b", side()), "--json").json
     assert result["frechet_distance"] >= 0
     assert {w["side"] for w in result["witnesses"]} == {"under", "over"}
-
-
-def test_evidence_is_the_root_of_the_g_statistic():
-    from scipy.stats import chi2_contingency
-
-    statistic = chi2_contingency([[30, 170], [9, 291]], correction=False, lambda_="log-likelihood")[
-        0
-    ]
-    assert permutation.evidence(np.array(30), np.array(9), 200, 300) == pytest.approx(
-        np.sqrt(statistic)
-    )
-    assert permutation.evidence(np.array(9), np.array(30), 300, 200) == pytest.approx(
-        -np.sqrt(statistic)
-    )

@@ -90,7 +90,7 @@ def test_a_checkpoints_page_follows_its_images(cli, shallow):
 
 
 def test_a_batch_that_is_stopped_leaves_the_earlier_one_whole(cli, codes, monkeypatch):
-    from fidwitness.report import batch
+    from fidwitness.write import batch
 
     cli("batch", *codes)
     before = snapshot(OUT)

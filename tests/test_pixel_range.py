@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import fidwitness
-from fidwitness.pipeline import hashing
+from fidwitness.load import hashing
 from fidwitness.protocol import Protocol
 from fidwitness.sources.facts import FACTS
 from fidwitness.store.cache import Cache

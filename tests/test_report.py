@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fidwitness.pipeline import explaining
-from fidwitness.pipeline.run import start
+from fidwitness import cached, load
+from fidwitness.examine.pictures import heat_maps
+from fidwitness.runtime.run import start
 from tests.support import PROGRAM, mixture, pictures, program, save, save_codes
 
 OUT = Path("fidwitness-report")
@@ -115,17 +116,16 @@ def test_the_batch_page_links_to_each_checkpoint(cli, browser):
 
 
 def test_a_heat_map_averages_to_its_witness_score(samples):
-    direction = np.random.default_rng(0).normal(size=(2, 2048))
-    with start(*samples) as run:
-        source = run.open(samples[1], "fake")
-        loader = run.loader([source])
-        images = loader.load(source)
-        maps = explaining.heat_maps(loader, images, [7, 3], direction)
-    codes = images.codes[[7, 3]]
-    assert maps.shape == (2, 8, 8) and maps.std() > 0.1
-    assert maps.mean(axis=(1, 2)) == pytest.approx(
-        (codes * direction).sum(1) / np.linalg.norm(codes, axis=1), abs=1e-4
-    )
+    with start({}) as run:
+        loader = load.Loader(run, load.open_sources(run, real=samples[0], fake=samples[1]))
+        sets = loader.load_all()
+        result = cached.analyse.compare(loader.network, **sets)
+        maps = heat_maps(loader.network, result, "fake", sets["fake"])
+    assert maps.shape == (len(result.witnesses), 10, 8, 8) and maps.std() > 0.1
+    for witness, row in zip(result.witnesses, maps, strict=True):
+        assert row.mean(axis=(1, 2)) == pytest.approx(
+            np.sort(witness.fake_scores)[:-11:-1], abs=1e-4
+        )
 
 
 def crossword(rng):

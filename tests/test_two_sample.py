@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import fidwitness
 from fidwitness import methods
-from fidwitness.analysis import two_sample
+from fidwitness.analyse import two_sample
 from fidwitness.maths import kernels, permutation
 from fidwitness.maths.two_sample import discrepancy
 from tests.support import mixture, save_codes

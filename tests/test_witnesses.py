@@ -11,9 +11,10 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import LogisticRegression
 
 import fidwitness
-from fidwitness import methods
-from fidwitness.maths import kernels, slices
-from fidwitness.maths.slices import Sample, frechet, w2
+from fidwitness.maths import kernels
+from fidwitness.maths.slices import frechet, w2
+from fidwitness.maths.slices.base import Sample
+from fidwitness.methods import KERNELS, WITNESSES
 from tests.support import mixture, save_codes
 
 ANGLES = np.linspace(0, np.pi, 2000)
@@ -35,7 +36,7 @@ def test_theorems_1_to_3(seed):
     sets = random_pair(seed)
     if seed % 2:
         sets = list(map(kernels.Features.fit(sets, np.random.default_rng(0)), sets))
-    found = {name: slices.fit(name, *sets) for name in ("bures-raw", "tv", "frechet", "w2")}
+    found = {name: WITNESSES[name].fit(*sets) for name in ("bures-raw", "tv", "frechet", "w2")}
     bures = found["bures-raw"].distance * (1 - 1e-6)
     assert 0 < bures**2 <= 2 * found["tv"].distance
     assert bures <= found["frechet"].distance <= found["frechet"].upper_bound
@@ -62,10 +63,10 @@ def test_each_distance_against_a_grid_of_angles(seed):
         "w2": np.sqrt(ot.wasserstein_1d(x, y, p=2)),
     }
     for name, values in expected.items():
-        found = slices.fit(name, real, fake).distance
+        found = WITNESSES[name].fit(real, fake).distance
         assert found == pytest.approx(np.abs(values).max(), rel=2e-3), name
     upper = np.hypot(np.abs(shift).max(), np.abs(spread).max())
-    assert slices.fit("frechet", real, fake).upper_bound == pytest.approx(upper, rel=1e-3)
+    assert WITNESSES["frechet"].fit(real, fake).upper_bound == pytest.approx(upper, rel=1e-3)
 
 
 @pytest.mark.parametrize("module", [frechet, w2])
@@ -82,7 +83,7 @@ def test_logistic_matches_scikit_learn():
     pooled /= np.sqrt(np.mean(np.sum(pooled**2, axis=1)))
     model = LogisticRegression(class_weight="balanced", tol=1e-9)
     theirs = model.fit(pooled, np.arange(len(pooled)) < len(real)).coef_[0]
-    ours = slices.fit("logistic", real, fake).directions["under"]
+    ours = WITNESSES["logistic"].fit(real, fake).directions["under"]
     assert ours == pytest.approx(theirs / np.linalg.norm(theirs), abs=1e-3)
 
 
@@ -104,8 +105,8 @@ def test_kernel_witnesses_solve_the_papers_dual_problems():
         assert result.witness_distance == pytest.approx(expected, rel=2e-3)
 
 
-@pytest.mark.parametrize("kernel", methods.KERNELS)
-@pytest.mark.parametrize("witness", methods.WITNESSES)
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("witness", WITNESSES)
 def test_every_witness_shows_a_lost_class(cli, witness, kernel):
     rng = np.random.default_rng(0)
     codes, labels = mixture(rng, 400, shares=(1,) * 5)
@@ -136,10 +137,10 @@ def test_a_witness_is_seldom_a_finding_between_like_samples():
     assert sum(map(bool, found)) <= 3
 
 
-@pytest.mark.parametrize("witness", list(methods.WITNESSES))
+@pytest.mark.parametrize("witness", list(WITNESSES))
 def test_degenerate_sets(witness):
     some, same = np.random.default_rng(0).normal(size=(30, 5)), np.ones((30, 5))
-    for kernel in methods.KERNELS:
+    for kernel in KERNELS:
         for real, fake in ((some, some), (same, same), (some[:2], some[2:5]), (some, same)):
             result = fidwitness.compare(real, fake, witness=witness, kernel=kernel)
             assert (result.witness_distance < 1e-3) == (real is fake)

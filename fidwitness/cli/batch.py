@@ -1,29 +1,27 @@
 """`fidwitness batch`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from fidwitness.cli.options import DEFAULT_OUT, Json, NoReport, Out, Real, shared
+from fidwitness.cli.options import SIDES, report
 from fidwitness.errors import InputError
 
 if TYPE_CHECKING:
-    from fidwitness.analysis.batch import Batch
+    from fidwitness.results.batch import Batch
 
 
-@shared
-def command(
-    real: Real,
-    fakes: Annotated[
-        list[str],
-        typer.Argument(metavar="FAKE...", help="One source per checkpoint.", show_default=False),
-    ],
-    out: Out = DEFAULT_OUT,
-    no_report: NoReport = False,
-    json: Json = False,
-    **options: Any,
-) -> None:
-    """Rank a run's checkpoints, and follow each mode through them.
+def options() -> list:
+    return [
+        SIDES[0],
+        click.Argument(["fakes"], metavar="FAKE...", nargs=-1, required=True),
+        *report(),
+    ]
+
+
+def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
+    """Rank a run's checkpoints, and follow each mode through them. Each FAKE is a checkpoint.
 
     \b
     Examples:
@@ -32,14 +30,14 @@ def command(
     """
     from fidwitness import api
     from fidwitness.cli.terminal import say
-    from fidwitness.report.words import first_few
+    from fidwitness.write.words import first_few
 
-    result = api.batch(real, fakes, out=None if no_report else out, **options)
+    result = api.batch(out=None if no_report else out, **given)
     if json:
-        typer.echo(result.to_json())
+        click.echo(result.to_json())
     elif result.ranking:
         _summarise(result)
-        if kept := [report.source for report in result.earlier_reports]:
+        if kept := [each.source for each in result.earlier_reports]:
             say(f"\nKept from an earlier run, and not ranked: {first_few(kept)}.")
         if not no_report:
             say(f"\nReport: {out / 'index.html'}")
@@ -51,7 +49,7 @@ def command(
 
 def _summarise(result: "Batch") -> None:
     from fidwitness.cli.terminal import say, say_checks
-    from fidwitness.report import words
+    from fidwitness.write import words
 
     say(
         f"{words.distance_name(result)} at {result.common_count:,} images each (= marks a tie)",

@@ -2,41 +2,31 @@
 
 import json as json_text
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from fidwitness.cli.options import CacheDir, Json
+from fidwitness.cli.options import CACHE_DIR, JSON, value
 
 if TYPE_CHECKING:
     from fidwitness.api import CacheInfo
 
-app = typer.Typer(
-    help="See and trim the cache of codes.", no_args_is_help=True, rich_markup_mode=None
-)
+group = click.Group(help="See and trim the cache of codes.")
+_SIZE = value("max-size", "SIZE", "Drop the least recently used down to this size.")
+_AGE = value("older-than", "AGE", "Drop what was last used longer ago than this.")
 
 
-@app.command()
-def info(cache_dir: CacheDir = None, json: Json = False) -> None:
+@group.command(params=[CACHE_DIR, JSON])
+def info(cache_dir: Path | None, json: bool) -> None:
     """Show where the cache is and what it holds."""
     from fidwitness import api
 
     _show(api.cache_info(cache_dir), json)
 
 
-@app.command()
-def prune(
-    max_size: Annotated[
-        str | None,
-        typer.Option(metavar="SIZE", help="Drop the least recently used down to this size."),
-    ] = None,
-    older_than: Annotated[
-        str | None,
-        typer.Option(metavar="AGE", help="Drop what was last used longer ago than this."),
-    ] = None,
-    cache_dir: CacheDir = None,
-    json: Json = False,
-) -> None:
+@group.command(params=[_SIZE, _AGE, CACHE_DIR, JSON])
+def prune(json: bool, **given: Any) -> None:
     """Drop old entries. With no option, trim the cache to its limit.
 
     \b
@@ -47,7 +37,7 @@ def prune(
     """
     from fidwitness import api
 
-    _show(api.cache_prune(cache_dir, max_size=max_size, older_than=older_than), json, pruned=True)
+    _show(api.cache_prune(**given), json, pruned=True)
 
 
 def _show(state: "CacheInfo", json: bool, pruned: bool = False) -> None:
@@ -56,7 +46,7 @@ def _show(state: "CacheInfo", json: bool, pruned: bool = False) -> None:
     from fidwitness.cli.terminal import say
 
     if json:
-        return typer.echo(json_text.dumps(asdict(state), indent=2))
+        return click.echo(json_text.dumps(asdict(state), indent=2))
     if pruned:
         hint = "" if state.freed_bytes else " To drop more, pass --max-size or --older-than."
         say(f"Freed {decimal(state.freed_bytes)}.{hint}")

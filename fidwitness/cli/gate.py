@@ -3,11 +3,11 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from fidwitness.cli.options import DEFAULT_OUT, Fake, Json, NoReport, Out, Real, shared
+from fidwitness.cli.options import DEFAULT_OUT, SIDES, report, value
 from fidwitness.errors import cause
 
 BREACHED = 1
@@ -20,53 +20,28 @@ def withdraw_verdict(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("--out", nargs="?", type=Path, default=DEFAULT_OUT, const=DEFAULT_OUT)
     if {"-h", "--help", "--version", "--no-report"}.isdisjoint(arguments):
-        from fidwitness.store import output
+        from fidwitness.write import output
 
         output.withdraw_verdict(parser.parse_known_args(arguments)[0].out)
 
 
-def _limit(text: str) -> Any:
-    return typer.Option(metavar="X", help=text)
+def options() -> list:
+    from fidwitness.analyse.rules import LIMITS
+
+    baseline = "An earlier checkpoint. Fail on a worse FID, a lost mode or more copies."
+    tolerance = "Share by which FID may exceed the baseline's, beyond noise. Default: 0.02."
+    config = "Rules under [tool.fidwitness]. Default: the nearest pyproject.toml."
+    return [
+        *SIDES,
+        value("baseline", "SOURCE", baseline),
+        value("tolerance", "X", tolerance, float),
+        *(value(rule.name, "X", rule.help, float) for rule in LIMITS.values()),
+        value("config", "FILE", config, Path),
+        *report(),
+    ]
 
 
-@shared
-def command(
-    real: Real,
-    fake: Fake,
-    baseline: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SOURCE",
-            help="An earlier checkpoint. Fail on a worse FID, a lost mode or more copies.",
-        ),
-    ] = None,
-    tolerance: Annotated[
-        float | None,
-        _limit("Share by which FID may exceed the baseline's, beyond noise. Default: 0.02."),
-    ] = None,
-    max_fid: Annotated[
-        float | None, _limit("Limit on the Frechet distance under the encoder in use.")
-    ] = None,
-    max_bures: Annotated[float | None, _limit("Limit on max-sliced Bures, on either side.")] = None,
-    max_kid: Annotated[float | None, _limit("Limit on KID.")] = None,
-    min_precision: Annotated[float | None, _limit("Least precision, 0 to 1.")] = None,
-    min_recall: Annotated[float | None, _limit("Least recall, 0 to 1.")] = None,
-    min_realism: Annotated[float | None, _limit("Least median realism.")] = None,
-    max_copies: Annotated[
-        float | None, _limit("Most fakes that copy a real: a count, or below 1 a share.")
-    ] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Rules under [tool.fidwitness]. Default: the nearest pyproject.toml.",
-        ),
-    ] = None,
-    out: Out = DEFAULT_OUT,
-    no_report: NoReport = False,
-    json: Json = False,
-    **options: Any,
-) -> None:
+def command(config: Path | None, out: Path, no_report: bool, json: bool, **given: Any) -> None:
     """Pass (exit 0) or fail (exit 1) a checkpoint in CI.
 
     \b
@@ -77,36 +52,22 @@ def command(
     Besides the report it writes junit.xml and summary.md, and adds to $GITHUB_STEP_SUMMARY.
     """
     from fidwitness import api
-    from fidwitness.analysis import rules
+    from fidwitness.analyse.rules import LIMITS
     from fidwitness.cli.terminal import say, say_checks
-    from fidwitness.report import gate as report
-    from fidwitness.report import words
+    from fidwitness.load.config import nearest_config
+    from fidwitness.write import words
+    from fidwitness.write.gate import markdown
 
-    result = api.gate(
-        real,
-        fake,
-        baseline=baseline,
-        tolerance=tolerance,
-        max_fid=max_fid,
-        max_bures=max_bures,
-        max_kid=max_kid,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        min_realism=min_realism,
-        max_copies=max_copies,
-        config=config or rules.nearest_config(),
-        out=None if no_report else out,
-        **options,
-    )
-
+    limits, config = {name: given.pop(name) for name in LIMITS}, config or nearest_config()
+    result = api.gate(limits=limits, config=config, out=None if no_report else out, **given)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(summary, "a", encoding="utf-8") as file:
-                file.write("\n" + report.markdown(result))
+                file.write("\n" + markdown(result))
         except OSError as error:  # the verdict is written, and the exit code must agree with it
             say(f"{summary}: cannot add to GITHUB_STEP_SUMMARY ({cause(error)}).", err=True)
     if json:
-        typer.echo(result.to_json())
+        click.echo(result.to_json())
     else:
         for verdict in result.rules:
             sheet = f" See {out / verdict.sheet}" if verdict.sheet else ""
@@ -121,4 +82,4 @@ def command(
             bold=True,
         )
     if not result.passed:
-        raise typer.Exit(BREACHED)
+        raise click.exceptions.Exit(BREACHED)

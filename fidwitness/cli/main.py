@@ -6,40 +6,20 @@ import os
 import sys
 import traceback
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 from fidwitness import __version__
 from fidwitness.cli import batch, cache, compare, fid, gate, reweight, stats, streams, test
+from fidwitness.cli.options import Command
 from fidwitness.errors import InputError, command_line
 
-BAD_INPUT, FAULT = 2, 3
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for module in (compare, fid, stats, gate, batch, test, reweight):
-    app.command(module.__name__.rpartition(".")[2])(module.command)
-app.add_typer(cache.app, name="cache")
+BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
 
 
-def _version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"fidwitness {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="fidwitness %(version)s", help="Print the version.")
+def app() -> None:
     """FID, exactly and fast, with pictures of what a generator makes too rarely and too often.
 
     \b
@@ -49,6 +29,12 @@ def _program(
 
     Exit codes: 0 done or passed, 1 gate breached, 2 bad input or usage, 3 internal fault.
     """
+
+
+for module in (compare, fid, stats, gate, batch, test, reweight):
+    app.add_command(Command(module.__name__.rpartition(".")[2], module.command, module.options))
+app.add_command(cache.group, "cache")
+app.list_commands = lambda ctx: list(app.commands)  # type: ignore[method-assign]  # not sorted
 
 
 def run(under_torchrun: bool = False) -> None:
@@ -65,12 +51,19 @@ def run(under_torchrun: bool = False) -> None:
         with command_line():
             gate.withdraw_verdict(sys.argv[1:])
             if under_torchrun:
-                from fidwitness.pipeline.ranks import Ranks
+                from fidwitness.load.loader import RANKS
+                from fidwitness.load.ranks import Ranks
 
-                ranks = Ranks()
+                RANKS.set(ranks := Ranks())
                 if ranks.rank:
                     return ranks.serve()
-            app(prog_name="fidwitness", obj=ranks)
+            # On its own click would exit with 1 after Ctrl-C, which CI reads as a breach.
+            sys.exit(app(prog_name="fidwitness", standalone_mode=False))
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(BAD_INPUT)
     except InputError as error:
         from fidwitness.cli.terminal import say
 
@@ -78,7 +71,7 @@ def run(under_torchrun: bool = False) -> None:
         sys.exit(BAD_INPUT)
     except Exception:
         traceback.print_exc()
-        typer.echo(
+        click.echo(
             "This is a fault in fidwitness. Please report it with the lines above.", err=True
         )
         sys.exit(FAULT)

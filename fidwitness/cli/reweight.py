@@ -1,29 +1,24 @@
 """`fidwitness reweight`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from fidwitness.cli.options import Fake, Json, Kernel, Real, shared
+from fidwitness.cli.options import KERNEL, SIDES, value
 
 
-@shared
-def command(
-    real: Real,
-    fake: Fake,
-    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The weights to write.")],
-    label: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Match only the reals of this class.")
-    ] = None,
-    select: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Also list N fakes that stand in for the weights."),
-    ] = None,
-    kernel: Kernel = "linear",
-    json: Json = False,
-    **options: Any,
-) -> None:
+def options() -> list:
+    return [
+        *SIDES,
+        value("out", "FILE.csv", "The weights to write.", Path, required=True),
+        value("label", "NAME", "Match only the reals of this class."),
+        value("select", "N", "Also list N fakes that stand in for the weights.", int),
+        KERNEL,
+    ]
+
+
+def command(json: bool, **given: Any) -> None:
     """Find weights on the fakes that best match the reals.
 
     \b
@@ -33,12 +28,12 @@ def command(
     """
     from fidwitness import api
     from fidwitness.cli.terminal import say, say_checks
-    from fidwitness.report import words
-    from fidwitness.report.reweight import summary
+    from fidwitness.write import words
+    from fidwitness.write.reweight import summary
 
-    result = api.reweight(real, fake, label=label, kernel=kernel, select=select, out=out, **options)
+    result = api.reweight(**given)
     if json:
-        return typer.echo(result.to_json())
+        return click.echo(result.to_json())
     distances, size = summary(result)
     say(words.visible(distances), bold=True)
     say(size)

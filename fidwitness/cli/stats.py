@@ -1,14 +1,14 @@
 """`fidwitness stats`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from fidwitness.cli.options import Json, Single, shared
+from fidwitness.cli.options import flag, value
 
 if TYPE_CHECKING:
-    from fidwitness.analysis.results import Reference
+    from fidwitness.results.base import Reference
 
 _PER_IMAGE = {
     "names": "name",
@@ -20,22 +20,17 @@ _PER_IMAGE = {
 }
 
 
-@shared
-def command(
-    source: Single,
-    out: Annotated[Path, typer.Option(metavar="FILE.npz", help="The reference file to write.")],
-    codes: Annotated[
-        Path | None, typer.Option(metavar="FILE.npy", help="Also write the codes, in name order.")
-    ] = None,
-    thumbnails: Annotated[
-        bool, typer.Option("--thumbnails", help="Include small copies of the images, for sheets.")
-    ] = False,
-    moments_only: Annotated[
-        bool, typer.Option("--moments-only", help="Leave out everything per image.")
-    ] = False,
-    json: Json = False,
-    **options: Any,
-) -> None:
+def options() -> list:
+    return [
+        click.Argument(["source"]),
+        value("out", "FILE.npz", "The reference file to write.", Path, required=True),
+        value("codes", "FILE.npy", "Also write the codes, in name order.", Path),
+        flag("thumbnails", "Include small copies of the images, for sheets."),
+        flag("moments-only", "Leave out everything per image."),
+    ]
+
+
+def command(json: bool, **given: Any) -> None:
     """Write a reference file that stands in for a set of images.
 
     \b
@@ -46,24 +41,14 @@ def command(
     """
     from fidwitness import api
 
-    announce(
-        api.stats(
-            source,
-            out=out,
-            codes=codes,
-            thumbnails=thumbnails,
-            moments_only=moments_only,
-            **options,
-        ),
-        json,
-    )
+    announce(api.stats(**given), json)
 
 
 def announce(result: "Reference", json: bool) -> None:
     from fidwitness.cli.terminal import say
 
     if json:
-        return typer.echo(result.to_json())
+        return click.echo(result.to_json())
     skipped = result.source.skipped
     say(f"Wrote {result.out}: {result.source.count:,} images, {result.protocol.encoder}")
     held = ", ".join(_PER_IMAGE[name] for name in result.per_image)

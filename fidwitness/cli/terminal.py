@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-import typer
+import click
 
-from fidwitness.analysis.results import Check
-from fidwitness.pipeline.observer import Observer
-from fidwitness.report.words import visible
+from fidwitness.results.base import Check
+from fidwitness.runtime.observer import Observer
+from fidwitness.write.words import visible
 
 _LOG_EVERY = 15  # seconds between progress lines where there is no terminal
 
@@ -21,7 +21,7 @@ def say(
 ) -> None:
     plain = "\n".join(map(visible, text.split("\n")))
     styled = (bold or colour) and not os.environ.get("NO_COLOR")
-    typer.echo(typer.style(plain, bold=bold, fg=colour) if styled else plain, err=err)
+    click.echo(click.style(plain, bold=bold, fg=colour) if styled else plain, err=err)
 
 
 def say_checks(checks: Iterable[Check], err: bool = False) -> None:

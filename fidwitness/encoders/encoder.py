@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +13,12 @@ import torch
 from torch import Tensor
 
 from fidwitness.encoders import devices, networks, resize, torch_state
+from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.host import Host
+from fidwitness.encoders.models import Forward
 from fidwitness.errors import InputError, OutOfDeviceMemory, option
 from fidwitness.protocol import Protocol
+from fidwitness.workers import A, B, ordered_map
 
 # Above this many pixels an image is smaller as network input than as bytes, so the thread that
 # decoded it resizes it, and a batch of photographs takes no more memory than any other.
@@ -49,7 +52,7 @@ class Encoder:
         self.batch_size = min(batch_size or 4, 4) if self.on_cpu else batch_size or 128
         self._lock = threading.Lock()
 
-    def _build(self, protocol: Protocol) -> networks.Network:
+    def _build(self, protocol: Protocol) -> Forward:
         # In a new thread, which has none of the caller's modes, such as a default device.
         with self.running(), ThreadPoolExecutor(1) as apart:
             return apart.submit(
@@ -61,8 +64,13 @@ class Encoder:
         with torch_state.exact(self.device), devices.memory_errors():
             yield
 
-    def start_stream(self) -> None:
-        torch_state.start_stream(self.device)
+    def in_streams(
+        self, work: Callable[[A], B], tasks: Iterable[A], threads: int
+    ) -> Generator[B, None, None]:
+        """Map work that uses the encoder over threads of our own, leaving the caller's as it is."""
+        results = ordered_map(work, tasks, threads, lambda: torch_state.start_stream(self.device))
+        with self.running(), closing(results):
+            yield from results
 
     def threads(self, cores: int, image_size: tuple[int, int]) -> int:
         """Return how many threads should feed this encoder images of that size."""
@@ -72,11 +80,12 @@ class Encoder:
 
     def stage(self, images: list[np.ndarray]) -> Tensor:
         """Return uint8 images of one size, ready to be sent to the device."""
-        preset = str(self.protocol.resize)
-        staged = torch.from_numpy(np.stack([resize.on_host(image, preset) for image in images]))
+        if own := ENCODERS[self.protocol.encoder].own_resize:
+            images = list(map(own.apply, images))
+        staged = torch.from_numpy(np.stack(images))
         # MPS shares its memory with the CPU, and lacks the antialiased filter in older versions.
         if staged.shape[1] * staged.shape[2] > LARGE or self.device.type == "mps":
-            staged = resize.network_input(staged, preset)
+            staged = resize.network_input(staged, str(self.protocol.resize))
         return staged.pin_memory() if self.device.type == "cuda" else staged
 
     @torch.inference_mode()

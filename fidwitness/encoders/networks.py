@@ -15,49 +15,39 @@ from torch.nn import functional
 from fidwitness.encoders import devices, legacy
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.host import Host
-from fidwitness.encoders.inception import Inception
+from fidwitness.encoders.models import Builder, Forward
 from fidwitness.errors import InputError, OutOfDeviceMemory, cause, option, reading
 from fidwitness.protocol import Protocol
-
-# Maps network input to a feature map (n, width, rows, columns), whose mean is the code.
-Network = Callable[[Tensor], Tensor]
 
 # How far a code may be from the plain network's, as a share of its length. In 16 bits this only
 # catches a broken kernel; the rounding is measured on the user's own images.
 _TOLERANCE, _FAST_TOLERANCE = 1e-4, 0.2
 
 
-def build(protocol: Protocol, path: Path, device: torch.device, host: Host) -> Network:
+def build(protocol: Protocol, path: Path, device: torch.device, host: Host) -> Forward:
     """Return the tuned network if it gives the plain one's codes here, and else the plain one."""
-    state = read_state(path)
+    model, state = ENCODERS[protocol.encoder], read_state(path)
+    model.require_package()
 
-    def make(family: Callable[..., Network], number_type: str = protocol.number_type) -> Network:
+    def make(builder: Builder, number_type: str = protocol.number_type) -> Forward:
         try:
             with devices.memory_errors():
                 kind = getattr(torch, number_type)
-                return family(protocol.encoder, state, protocol.width, device, kind)
+                return builder(protocol.encoder, state, protocol.width, device, kind)
         except (RuntimeError, KeyError) as error:
             raise InputError(
                 f"{path}: these weights do not fit the network of {protocol.encoder}. "
                 f"Name their encoder with {option('encoder')}, or pass another file."
             ) from error
 
-    if ENCODERS[protocol.encoder].family == "dinov2":
-        from fidwitness.encoders.dinov2 import Dinov2
-
-        return make(Dinov2)
-
-    def plain(number_type: str) -> Network:
-        from fidwitness.encoders.plain import Plain  # torchvision takes a second or two to load
-
-        return make(Plain, number_type)
-
-    tuned = cache(partial(make, Inception))
+    tuned = cache(partial(make, model.build))
+    if (plain := model.plain) is None:
+        return tuned()
     tolerance = _TOLERANCE if protocol.number_type == "float32" else _FAST_TOLERANCE
     made_by = (protocol.encoder, protocol.weights_sha256, protocol.width, protocol.number_type)
     fault = host.remember(
         (made_by, devices.describe(device), str(torch.__version__)),
-        lambda: _fault(tuned, plain("float32"), device, tolerance),
+        lambda: _fault(tuned, make(plain, "float32"), device, tolerance),
     )
     if not fault:
         return tuned()
@@ -65,12 +55,12 @@ def build(protocol: Protocol, path: Path, device: torch.device, host: Host) -> N
         f"On {devices.describe(device)} with torch {torch.__version__}, the tuned network "
         f"{fault}. Using pytorch-fid's plain network, which is slower. Please report this."
     )
-    return plain(protocol.number_type)
+    return make(plain)
 
 
 @torch.inference_mode()
 def _fault(
-    tuned: Callable[[], Network], plain: Network, device: torch.device, tolerance: float
+    tuned: Callable[[], Forward], plain: Forward, device: torch.device, tolerance: float
 ) -> str:
     """Return how the tuned network fails on four images of coarse to fine detail, or nothing."""
     rng = np.random.default_rng(0)

@@ -1,34 +1,22 @@
 """Each peer's way of turning pixels into the network's input."""
 
-import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
 _INCEPTION_SIDE = 299
-_DINOV2_SIDE = 224
-
-
-def on_host(pixels: np.ndarray, preset: str) -> np.ndarray:
-    """Do the part of a preset that only Pillow can: DINOv2's bicubic resize, rounded to uint8."""
-    if preset != "dinov2":
-        return pixels
-    return np.asarray(Image.fromarray(pixels).resize((_DINOV2_SIDE,) * 2, Image.Resampling.BICUBIC))
 
 
 def network_input(pixels: Tensor, preset: str) -> Tensor:
     """Map uint8 (n, height, width, 3) to float32 (n, 3, side, side), on the same device."""
-    if preset == "dinov2":
-        x = pixels / 255
-        for channel, (mean, spread) in enumerate(((0.485, 0.229), (0.456, 0.224), (0.406, 0.225))):
-            x[..., channel].sub_(mean).div_(spread)
-    elif preset == "clean":
+    if preset == "clean":
         x = (torch.stack([_bicubic(pixels[..., c]) for c in range(3)], dim=3) - 128) / 128
     elif preset == "tensorflow":
         x = _bilinear(pixels, centre=0.0).sub_(128).div_(128)
-    else:
+    elif preset == "pytorch-fid":
         x = _bilinear(pixels, centre=0.5).mul_(2 / 255).sub_(1)
+    else:  # a model's own resize has been applied
+        x = pixels / 255
     return x.permute(0, 3, 1, 2)
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from fidwitness import protocol
 from fidwitness.encoders import download
-from fidwitness.encoders.catalogue import ENCODERS, OnHub, require_packages
+from fidwitness.encoders.catalogue import ENCODERS
+from fidwitness.encoders.models import OnHub
 from fidwitness.errors import InputError, WeightsUnavailable, cause, option, reading
 
 FID_FILE = "pt_inception-2015-12-05-6726825d.pth"
@@ -93,7 +94,7 @@ def _from_hub(encoder: str, hub: OnHub, notice: Callable[[str], None]) -> Weight
 
     path = try_to_load_from_cache(hub.repository, _HUB_FILE, revision=hub.revision)
     if not isinstance(path, str):
-        require_packages(encoder)
+        ENCODERS[encoder].require_package()
         try:
             # One quick question first: the download itself retries for half a minute.
             url = hf_hub_url(hub.repository, _HUB_FILE, revision=hub.revision)

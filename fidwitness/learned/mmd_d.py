@@ -4,17 +4,20 @@ k(x, y) = ((1 - ε) κ(φ(x), φ(y)) + ε) q(x, y), where φ is a network, and �
 """
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from fidwitness.learned import network
+from fidwitness.learned import training
 from fidwitness.maths import kernels, permutation
 from fidwitness.maths.candidates import Pool
-from fidwitness.maths.two_sample import Outcome, discrepancy
+from fidwitness.maths.two_sample import discrepancy
+from fidwitness.maths.two_sample.base import Outcome, TestMethod
 
 
-@network.training()
+@training()
 def run(pool: Pool, rng: np.random.Generator) -> Outcome:
+    import torch
+
+    from fidwitness.learned import network
+
     pool, (fitted, held) = network.prepared(pool, rng), pool.halves(rng)
     # From a random start the power criterion is nearly flat, so φ starts as a classifier.
     features = network.classifier(pool, fitted, 16, rng)
@@ -22,14 +25,14 @@ def run(pool: Pool, rng: np.random.Generator) -> Outcome:
     starts = [2 * kernels.typical_distance([points], rng) for points in (moved, pool.points)]
     log_widths, mixing = network.parameter(np.log(starts)), network.parameter(-4.0)
 
-    def terms(x: Tensor) -> list[tuple[Tensor, Tensor]]:
+    def terms(x: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Return k as a weighted sum of two kernels exp(-|a - b|²), each on its own features."""
         deep, plain = features(x) / log_widths[0].exp(), x / log_widths[1].exp()
         epsilon = mixing.sigmoid()
         return [(1 - epsilon, torch.cat([deep, plain], dim=1)), (epsilon, plain)]
 
-    def loss(batch: Tensor) -> Tensor:
-        return -discrepancy.power(sum(weight * _gram(part) for weight, part in terms(batch)))
+    def loss(batch: torch.Tensor) -> torch.Tensor:
+        return -discrepancy.power(sum(weight * network.gram(part) for weight, part in terms(batch)))
 
     steps = min(100, network.steps_for(pool, fitted) // 3)
     network.train([*features.parameters, log_widths, mixing], loss, pool, fitted, steps, 1e-3, rng)
@@ -40,10 +43,7 @@ def run(pool: Pool, rng: np.random.Generator) -> Outcome:
     ]
     squares = np.sum([weight * part.squares[0] for weight, part in found], axis=0)
     witness = np.sum([weight * part.witness[0] for weight, part in found], axis=0)
-    return Outcome(squares[0], permutation.of_first(squares), held, witness)
+    return Outcome(squares[0], permutation.first_p_value(squares), held, witness)
 
 
-def _gram(x: Tensor) -> Tensor:
-    x = x - x.mean(0)
-    lengths = (x * x).sum(1)
-    return torch.addmm(lengths[:, None] + lengths, x, x.T, alpha=-2).clamp(0, 30).neg().exp()
+MMD_D = TestMethod("mmd-d", run)

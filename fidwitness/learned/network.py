@@ -1,7 +1,6 @@
 """The small network that the learned tests share, and its training."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -28,11 +27,11 @@ def prepared(pool: Pool, rng: np.random.Generator) -> Pool:
     return replace(pool, points=(points / (points.std() or 1)).astype(np.float32))
 
 
-@contextmanager
-def training() -> Iterator[None]:
-    """A training loop may call us with gradients off, or under autocast."""
-    with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
-        yield
+def gram(x: Tensor) -> Tensor:
+    """Return exp(-|a - b|²) for all pairs of rows."""
+    x = x - x.mean(0)
+    lengths = (x * x).sum(1)
+    return torch.addmm(lengths[:, None] + lengths, x, x.T, alpha=-2).clamp(0, 30).neg().exp()
 
 
 def parameter(values: np.ndarray | float) -> Tensor:

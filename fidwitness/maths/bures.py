@@ -30,7 +30,7 @@ class Slice:
 
 
 def one_sided(heavy: np.ndarray, light: np.ndarray, tolerance: float = 3e-7) -> Slice:
-    """Return the direction along which the RMS under `heavy` most exceeds that under `light`.
+    """Return the unit w that maximises sqrt(wᵀAw) - sqrt(wᵀBw), for `heavy` A and `light` B.
 
     Both are (d, d) second moments, which may be singular. `tolerance` is relative to the gap.
     """
@@ -38,17 +38,17 @@ def one_sided(heavy: np.ndarray, light: np.ndarray, tolerance: float = 3e-7) -> 
 
 
 def both_sides(real: np.ndarray, fake: np.ndarray, tolerance: float = 3e-7) -> tuple[Slice, Slice]:
-    """Return the under and the over slice."""
+    """Return `one_sided` both ways, under and then over, for two (d, d) second moments."""
     return one_sided(real, fake, tolerance), one_sided(fake, real, tolerance)
 
 
 def are_few(real: np.ndarray, fake: np.ndarray) -> bool:
-    """Whether it pays to solve within the span of the rows."""
+    """Whether to solve within the span of the rows (m, d) and (n, d): m + n < 0.7 d."""
     return len(real) + len(fake) < 0.7 * real.shape[1]
 
 
 def between(real: np.ndarray, fake: np.ndarray, tolerance: float = 3e-7) -> tuple[float, float]:
-    """Return the under and over gaps of two sets of codes."""
+    """Return the gaps of `both_sides` for the second moments of codes (m, d) and (n, d)."""
     rows = np.vstack([real, fake]).astype(np.float64)
     if are_few(real, fake):  # the gaps need only coordinates in the span, and not its basis
         rows = np.asarray(np.linalg.qr(rows.T, mode="r")).T

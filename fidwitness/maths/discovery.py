@@ -1,4 +1,4 @@
-"""From candidate groups to separate defects, each with a direction, evidence and a size.
+"""From candidate groups to separate defects, each with a direction, a p-value and a size.
 
 The strongest group is sharpened into a Bures witness and measured on held-out folds. Its images
 are then set aside on both sides, which evens out the rest: neither the same defect nor its
@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fidwitness.maths import permutation, witnesses
+from fidwitness.maths import shares, witnesses
 from fidwitness.maths.candidates import FOLDS, MAX_SHARE, SIDES, Family, Pool
 from fidwitness.maths.partitions import Partition, cell_means
-from fidwitness.maths.scan import LEVEL, Pick, Scan
+from fidwitness.maths.scan import LEVEL, Group, Scan
 
 # The least effect of a finding, on held-out images.
 MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005
@@ -22,7 +22,7 @@ MAX_PER_SIDE = 4
 # nothing. Groups are then kept to this share, to show where the difference is greatest.
 _LOCAL = 0.15
 _PLATEAU = 0.93
-_RELATED, _CLEAR = 0.33, 4.5  # a cosine, and the evidence that each part of a split needs
+_RELATED, _CLEAR = 0.33, 4.5  # a cosine, and the z-score that each part of a split needs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +44,9 @@ class Defect:
 def discover(
     pool: Pool, families: list[Family], all_differ: bool, rng: np.random.Generator
 ) -> list[Defect]:
-    """Return the findings, and for a side that has none its strongest direction."""
+    """Return the findings, and for a side with none its best direction (k,), with scores (n,)."""
     scan = Scan(pool, families, _LOCAL if all_differ else 1.0, rng)
-    white = witnesses.whitener(pool.points[pool.distinct])
+    white = witnesses.whitener(pool.points[pool.independent])
     found: list[Defect] = []
     runners_up: dict[str, Defect] = {}
     remaining = np.ones(len(pool.points), dtype=bool)
@@ -57,17 +57,19 @@ def discover(
         turns = (
             [[side] for side in sorted(sides, key=counts.__getitem__)] if all_differ else [sides]
         )
-        picks = (scan.best(remaining, turn) for turn in turns)
-        if (pick := next((pick for pick in picks if pick and pick.p_value <= LEVEL), None)) is None:
+        groups = (scan.best(remaining, turn) for turn in turns)
+        if (
+            group := next((group for group in groups if group and group.p_value <= LEVEL), None)
+        ) is None:
             break
-        pick = _one_kind(pool, pick, remaining, white)
-        defect = _measure(pool, pick, remaining, white, growth=1.0 if all_differ else 2.0)
+        group = _one_kind(pool, group, remaining, white)
+        defect = _measure(pool, group, remaining, white, growth=1.0 if all_differ else 2.0)
         if not any(_repeats(pool, defect, earlier) for earlier in found):
             if defect.significant:
                 found.append(defect)
             else:
                 runners_up.setdefault(defect.side, defect)
-        remaining &= ~(pick.members | (defect.scores > defect.threshold))
+        remaining &= ~(group.members | (defect.scores > defect.threshold))
         if min(np.mean(remaining[side]) for side in (pool.is_fake, ~pool.is_fake)) < 0.05:
             break  # the sides hardly overlap, so nothing is left to compare
     for side in SIDES:
@@ -77,17 +79,17 @@ def discover(
 
 
 def is_large(more: float, fewer: float) -> bool:
-    """Whether two shares differ by the least effect of a finding."""
+    """Whether two shares differ by a finding's least effect, in ratio and in difference."""
     return more >= MIN_RATIO * fewer and more - fewer >= MIN_DIFFERENCE
 
 
-def _one_kind(pool: Pool, pick: Pick, remaining: np.ndarray, white: np.ndarray) -> Pick:
+def _one_kind(pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray) -> Group:
     """If a group is two unrelated kinds, each a defect, keep the larger; the other comes next."""
-    heavy, rows = pool.heavy(pick.side), pool.distinct & remaining
-    points = (pool.points[pick.members] - pool.points[~heavy].mean(axis=0)) @ white
-    own = points[(heavy & rows)[pick.members]]
-    if pick.seed_class is not None or len(own) < 30:
-        return pick
+    heavy, rows = pool.heavy(group.side), pool.independent & remaining
+    points = (pool.points[group.members] - pool.points[~heavy].mean(axis=0)) @ white
+    own = points[(heavy & rows)[group.members]]
+    if group.seed_class is not None or len(own) < 30:
+        return group
     centred = own - own.mean(axis=0)
     first = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
     for _ in range(5):  # two-means
@@ -95,59 +97,59 @@ def _one_kind(pool: Pool, pick: Pick, remaining: np.ndarray, white: np.ndarray) 
         halves = Partition(means.T, -0.5 * np.sum(means**2, axis=1))
         first = halves.cells(own) == 1
     parts = np.zeros((len(heavy), 2), dtype=bool)
-    parts[pick.members] = halves.cells(points)[:, None] == [0, 1]
-    strength = permutation.group_evidence(parts[rows], ~heavy[rows])
+    parts[group.members] = halves.cells(points)[:, None] == [0, 1]
+    z_score = shares.z_scores(parts[rows], ~heavy[rows])
     # Kinds of one thing lie in much the same direction from the other side's images.
     related = means[0] @ means[1] > _RELATED * np.prod(np.linalg.norm(means, axis=1))
-    if related or strength.min() < _CLEAR:
-        return pick
-    return _one_kind(pool, replace(pick, members=parts[:, strength.argmax()]), remaining, white)
+    if related or z_score.min() < _CLEAR:
+        return group
+    return _one_kind(pool, replace(group, members=parts[:, z_score.argmax()]), remaining, white)
 
 
 def _measure(
-    pool: Pool, pick: Pick, remaining: np.ndarray, white: np.ndarray, growth: float = 2.0
+    pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray, growth: float = 2.0
 ) -> Defect:
     """Fit direction and threshold without each fold in turn, and count that fold's images.
 
     The threshold may take in from half to `growth` times as many images as the group has.
     """
-    heavy = pool.heavy(pick.side)
+    heavy = pool.heavy(group.side)
 
     def fit(rows: np.ndarray) -> np.ndarray:
-        group = pool.points[rows & heavy & pick.members]
-        return witnesses.sharpened(group, pool.points[rows & ~heavy], white)
+        own = pool.points[rows & heavy & group.members]
+        return witnesses.sharpened(own, pool.points[rows & ~heavy], white)
 
     def cut(rows: np.ndarray) -> float:
-        return _threshold(scores[rows], heavy[rows], pick.members[rows], growth)
+        return _threshold(scores[rows], heavy[rows], group.members[rows], growth)
 
     # Thresholds too come from held-out scores: a direction flatters the images it was fitted on.
     folds = [pool.folds == fold for fold in range(FOLDS)]
     scores, inside = np.zeros(len(heavy)), np.zeros(len(heavy), dtype=bool)
     for held in folds:
-        scores[held] = pool.points[held] @ fit(pool.distinct & ~held)
+        scores[held] = pool.points[held] @ fit(pool.independent & ~held)
     for held in folds:
-        inside[held] = scores[held] > cut(pool.distinct & ~held)
-    direction, threshold = fit(pool.distinct), cut(pool.distinct)
+        inside[held] = scores[held] > cut(pool.independent & ~held)
+    direction, threshold = fit(pool.independent), cut(pool.independent)
     more, fewer = float(inside[heavy].mean()), float(inside[~heavy].mean())
     large = is_large(more, fewer)
     if not remaining.all():  # it stood out among what was left; it must do so among all images too
         large &= bool(
-            permutation.group_evidence(inside[pool.distinct, None], ~heavy[pool.distinct])[0] > 2
+            shares.z_scores(inside[pool.independent, None], ~heavy[pool.independent])[0] > 2
         )
-    real, fake = (more, fewer) if pick.side == "under" else (fewer, more)
+    real, fake = (more, fewer) if group.side == "under" else (fewer, more)
     scores = pool.points @ direction
     return Defect(
-        side=pick.side,
+        side=group.side,
         direction=direction,
         scores=scores,
         gap=witnesses.gap(scores[heavy], scores[~heavy]),
         threshold=threshold,
-        p_value=pick.p_value,
-        significant=large and pick.p_value <= LEVEL,
+        p_value=group.p_value,
+        significant=large and group.p_value <= LEVEL,
         real_share=real,
         fake_share=fake,
-        counts=np.bincount(pool.is_fake[pool.distinct]).tolist(),
-        seed_class=pick.seed_class,
+        counts=np.bincount(pool.is_fake[pool.independent]).tolist(),
+        seed_class=group.seed_class,
     )
 
 
@@ -158,14 +160,14 @@ def _threshold(scores: np.ndarray, heavy: np.ndarray, members: np.ndarray, growt
     order = np.argsort(-scores)
     sizes = np.arange(1, len(order))
     more = np.cumsum(heavy[order])[:-1]
-    strength = permutation.evidence(more, sizes - more, heavy.sum(), (~heavy).sum())
-    group = np.sum(members & heavy)
-    most = max(1.0, min(growth * group, max(group, MAX_SHARE * heavy.sum())))
-    strength[(more < 0.5 * group) | (more > most)] = -np.inf
+    z_score = shares.z_score(more, sizes - more, heavy.sum(), (~heavy).sum())
+    size = np.sum(members & heavy)
+    most = max(1.0, min(growth * size, max(size, MAX_SHARE * heavy.sum())))
+    z_score[(more < 0.5 * size) | (more > most)] = -np.inf
     # The peak is flat, and at its top it leaves out a third of a class, so take its far edge.
     place = (
-        int(np.flatnonzero(strength >= min(strength.max(), _PLATEAU * strength.max()))[-1])
-        if np.isfinite(strength).any()
+        int(np.flatnonzero(z_score >= min(z_score.max(), _PLATEAU * z_score.max()))[-1])
+        if np.isfinite(z_score).any()
         else 0
     )
     return float(scores[order[place : place + 2]].mean())
@@ -189,12 +191,12 @@ def _strongest(
     pool: Pool, scan: Scan, side: str, remaining: np.ndarray, white: np.ndarray
 ) -> Defect:
     """Return a side's best direction although it is no finding."""
-    pick = scan.best(remaining, [side])
-    if pick is None:
+    group = scan.best(remaining, [side])
+    if group is None:
         heavy, remaining = pool.heavy(side), np.ones_like(remaining)
         (direction,) = witnesses.directions(pool.points[heavy], pool.points[~heavy], 1)
         scores = pool.points @ direction
-        pick = Pick(side, scores >= np.quantile(scores[heavy], 0.9), 1.0, 0.0, None)
-    defect = _measure(pool, pick, remaining, white)
+        group = Group(side, scores >= np.quantile(scores[heavy], 0.9), 1.0, 0.0, None)
+    defect = _measure(pool, group, remaining, white)
     # If it passes the test, the loop above set it aside as an echo of the other side's findings.
     return replace(defect, significant=False)

@@ -27,6 +27,7 @@ class Images:
 
     @property
     def features(self) -> np.ndarray:
+        """What pairs are matched on: the (n, 256) bits of the signatures, or else the codes."""
         return (
             self.codes
             if self.signatures is None
@@ -37,13 +38,13 @@ class Images:
 @dataclass(frozen=True)
 class Duplicates:
     groups: np.ndarray  # for each image, the first row that shows the same picture
-    crowd: np.ndarray  # squared feature distance to the fifth neighbour
+    spacing: np.ndarray  # squared feature distance to the fifth neighbour
 
 
 def within(
     images: Images, backend: Backend = HOST, known: neighbours.Within | None = None
 ) -> Duplicates:
-    """Group one side's images. `known` is the neighbour search on the codes, if it was done."""
+    """Return the connected groups (n,) of near copies. `known` is a search of the same codes."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -54,22 +55,22 @@ def within(
         else neighbours.within(images.features, backend, kernel=False)
     )
     finite = np.where(np.isfinite(near.squares), near.squares, 0)
-    crowd = finite.max(axis=1)
-    same = np.flatnonzero(_same(images, images, near.nearest, finite[:, 0], crowd))
+    spacing = finite.max(axis=1)
+    same = np.flatnonzero(_same(images, images, near.nearest, finite[:, 0], spacing))
     starts = np.concatenate([same, np.arange(count)])
     ends = np.concatenate([near.nearest[same], first_equal(images.digests)])
     links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(count, count))
-    return Duplicates(first_equal(connected_components(links, directed=False)[1]), crowd)
+    return Duplicates(first_equal(connected_components(links, directed=False)[1]), spacing)
 
 
 def first_equal(rows: np.ndarray) -> np.ndarray:
-    """Return, for each row, the first row that equals it."""
+    """Return, for each of the `rows` (n, ...), the number of the first that equals it: (n,)."""
     first: dict[bytes, int] = {}
     return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)], dtype=int)
 
 
 def exact_copies(real_digests: np.ndarray, fake_digests: np.ndarray) -> np.ndarray:
-    """Return the real that each fake is the same file as, or -1."""
+    """Return the real with each fake's digest, or -1: (n,), from (m, 16) and (n, 16)."""
     rows = first_equal(np.vstack([real_digests, fake_digests]))[len(real_digests) :]
     return np.where(rows < len(real_digests), rows, -1)
 
@@ -81,22 +82,22 @@ def copies(
     backend: Backend = HOST,
     known: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
-    """Return the real that each fake copies, or -1. `known` is `neighbours.nearest`'s answer."""
+    """Return the real that each fake copies, or -1: (n,). `known` is `neighbours.nearest`'s."""
     partner, distance = known or neighbours.nearest(fake.features, real.features, backend)
-    found = np.where(_same(fake, real, partner, distance**2, real_duplicates.crowd), partner, -1)
+    found = np.where(_same(fake, real, partner, distance**2, real_duplicates.spacing), partner, -1)
     exact = exact_copies(real.digests, fake.digests)
     return np.where(exact >= 0, exact, found)
 
 
 def _same(
-    queries: Images, base: Images, partner: np.ndarray, squares: np.ndarray, crowd: np.ndarray
+    queries: Images, base: Images, partner: np.ndarray, squares: np.ndarray, spacing: np.ndarray
 ) -> np.ndarray:
     if base.colours is None or queries.colours is None:
-        return squares <= _CODE_RATIO**2 * crowd[partner]
+        return squares <= _CODE_RATIO**2 * spacing[partner]
     alike = (squares <= _MAX_BITS + 0.5) & (
         np.abs(queries.colours - base.colours[partner]).max(axis=1) <= _MAX_COLOUR_SHIFT
     )
-    same = alike & (squares < _HASH_RATIO * crowd[partner])
+    same = alike & (squares < _HASH_RATIO * spacing[partner])
     # Where the original has many near twins, or the images are so plain that their hashes say
     # little, the codes must agree instead.
     if len(unsure := np.flatnonzero(alike & ~same)):

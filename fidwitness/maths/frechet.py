@@ -19,6 +19,7 @@ class Gaussian:
 
     @classmethod
     def of(cls, codes: np.ndarray) -> "Gaussian":
+        """Return the mean (d,) of codes (n, d), and L with L Lᵀ = their covariance."""
         if len(codes) > codes.shape[1]:
             moments = moments_of(codes)
             return cls(moments.mean, factor(moments.covariance))
@@ -30,12 +31,13 @@ class Gaussian:
 
 
 def distance(real: Gaussian, fake: Gaussian) -> float:
+    """Return |Δμ|² + |L₁|² + |L₂|² - 2 |L₂ᵀL₁|_*, for factors (d, rank)."""
     cross = fake.factor.T @ real.factor
     return _of_cross(real, fake, cross, np.linalg.eigvalsh(_gram(cross)))
 
 
 def of_full_rank(real: Moments, fake: Moments) -> float | None:
-    """Return the distance in half the time, or None if a covariance is nearly singular."""
+    """Return the distance from the eigenvalues of L₁ᵀΣ₂L₁ (d, d), or None if nearly singular."""
     from scipy.linalg import eigvalsh, lapack
 
     lower, failed = lapack.dpotrf(real.covariance.T, lower=True, clean=False)
@@ -68,7 +70,7 @@ class Coupling:
         )
 
     def along(self, direction: np.ndarray) -> float:
-        """Return the part of the distance along a unit direction; orthogonal parts add up."""
+        """Return E[(wᵀ(x - y))²] over matched x and y, for unit w (d,). Orthogonal parts add up."""
         spreads = sum(np.sum((direction @ side.factor) ** 2) for side in (self.real, self.fake))
         matched = (direction @ self.real_axes) @ (direction @ self.fake_axes)
         return max(
@@ -76,7 +78,10 @@ class Coupling:
         )
 
     def influence(self, codes: np.ndarray, side: str) -> np.ndarray:
-        """Return each image's φ: to first order, leaving it out lowers the distance by φ / n."""
+        """Return φ (n,) for a side's codes (n, d): without an image the distance falls by φ / n.
+
+        φ = 2 cᵀΔμ + cᵀ(I - T) c less its mean, for the centred code c and the transport map T.
+        """
         own, other, axes = (
             (self.real, self.fake, self.fake_axes)
             if side == "real"

@@ -8,8 +8,8 @@ SPLITS = 10
 def inception_score(codes: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
     """Return the mean and spread over ten splits of exp(mean KL(p(y|x) || p(y))).
 
-    The logits are `codes @ weight.T`, without the bias, as in the original implementation. The
-    shuffle is torch-fidelity's, so that the two tools agree.
+    The logits are `codes` (n, d) times `weight` (classes, d), without the bias, as in the original.
+    The shuffle is torch-fidelity's, so that the two tools agree.
     """
     order = np.random.RandomState(2020).permutation(len(codes))
     scores = []
@@ -18,7 +18,7 @@ def inception_score(codes: np.ndarray, weight: np.ndarray) -> tuple[float, float
         logits = (codes[rows] @ weight.T).astype(np.float64)
         logits -= logits.max(axis=1, keepdims=True)
         logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
-        chances = np.exp(logits)
-        overall = np.log(chances.mean(axis=0).clip(min=1e-300))
-        scores.append(np.exp(np.sum(chances * (logits - overall), axis=1).mean()))
+        probabilities = np.exp(logits)
+        overall = np.log(probabilities.mean(axis=0).clip(min=1e-300))
+        scores.append(np.exp(np.sum(probabilities * (logits - overall), axis=1).mean()))
     return float(np.mean(scores)), float(np.std(scores))

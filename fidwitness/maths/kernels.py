@@ -13,19 +13,20 @@ _SAMPLE = 1000  # rows that settle a quantile of the distances
 
 
 def decay(values: np.ndarray, rate: float = 1.0) -> np.ndarray:
-    """Return exp(-rate x), stopping short of subnormal numbers, which make products slow."""
+    """Return exp(-rate x), in any shape, stopping short of subnormals, which slow products."""
     exponents = values * -rate
     return np.exp(exponents.clip(-40, 0, out=exponents), out=exponents)
 
 
 def gaussian(squares: np.ndarray, bandwidth: float) -> np.ndarray:
+    """Return exp(-|x - y|² / (2 bandwidth²)) from squared distances of any shape."""
     return decay(squares, 0.5 / bandwidth**2)
 
 
 def typical_distance(
     sets: Sequence[np.ndarray], rng: np.random.Generator, quantile: float = 0.5
 ) -> float:
-    """Return a quantile of the distances between unequal rows of the pooled sets."""
+    """Return a quantile of |x - y| over unequal rows of the pooled (n, d) `sets`."""
     rows = sample(sets, _SAMPLE, rng)
     squares = pairs.matrix(rows, rows)
     squares = squares[squares > 1e-6 * squares.max()]
@@ -45,7 +46,7 @@ class Features:
 
     @classmethod
     def fit(cls, sets: Sequence[np.ndarray], rng: np.random.Generator) -> "Features":
-        """Fit to the pooled sets, with their median distance as the bandwidth."""
+        """Fit to the pooled (n, d) `sets`, with their median distance as the bandwidth."""
         bandwidth = typical_distance(sets, rng)
         landmarks = sample(sets, LANDMARKS, rng)
         gram = gaussian(pairs.matrix(landmarks, landmarks).astype(np.float64), bandwidth)
@@ -54,6 +55,7 @@ class Features:
         return cls(landmarks, bandwidth, vectors[:, kept] / np.sqrt(values[kept]))
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
+        """Map codes (n, d) to φ (n, landmarks)."""
         parts = (pairs.matrix(codes[rows], self.landmarks) for rows in blocks(len(codes)))
         return np.vstack(
             [gaussian(part.astype(np.float64), self.bandwidth) @ self.whitener for part in parts]

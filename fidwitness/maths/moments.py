@@ -15,17 +15,18 @@ class Moments:
     count: int | None  # None for a peer's statistics file, which does not record it
 
     def second(self) -> np.ndarray:
-        """Return the uncentred second moment E[x xᵀ]."""
+        """Return the uncentred second moment E[x xᵀ], (d, d)."""
         shrink = 1 - 1 / self.count if self.count else 1
         return shrink * self.covariance + np.outer(self.mean, self.mean)
 
 
 def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
+    """Cut range(count) into slices of `size` rows."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def sample(sets: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
-    """Return up to `count` random rows of the pooled sets."""
+    """Return up to `count` random rows of the pooled (n, d) `sets`, as (count, d)."""
     starts = np.cumsum([0, *map(len, sets)])
     rows = np.sort(rng.permutation(starts[-1])[:count])
     parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
@@ -35,11 +36,12 @@ def sample(sets: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> 
 
 
 def second_moment(points: np.ndarray) -> np.ndarray:
+    """Return XᵀX / n, (d, d), for `points` X of shape (n, d)."""
     return points.T @ points / max(1, len(points))
 
 
 def moments_of(codes: np.ndarray) -> Moments:
-    """Return the moments of (n, d) codes, centring first so that a large mean costs no digits."""
+    """Return μ (d,) and Σ (x - μ)(x - μ)ᵀ / (n - 1), (d, d), of codes (n, d)."""
     from scipy.linalg import blas
 
     mean, width = codes.mean(axis=0, dtype=np.float64), codes.shape[1]

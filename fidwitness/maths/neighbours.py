@@ -68,6 +68,7 @@ def _kernel_sum(
 
 
 def within(codes: np.ndarray, backend: Backend = HOST, kernel: bool = True) -> Within:
+    """Search codes (n, d) for each one's five nearest others, and sum (x·y / d + 1)³ for KID."""
     (count, width), k, lengths = codes.shape, DENSITY_K, _lengths(codes)
     own = Rows(codes, codes.mean(axis=0, dtype=np.float64), backend)
     least, nearest, total = np.full((count, k), np.inf, np.float32), _Least(count, backend), 0.0
@@ -95,7 +96,7 @@ def within(codes: np.ndarray, backend: Backend = HOST, kernel: bool = True) -> W
 def nearest(
     queries: np.ndarray, base: np.ndarray, backend: Backend = HOST
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each query's nearest row of `base`, and its distance."""
+    """Return argmin and min of |q - b| over `base` (m, d), for `queries` (n, d): each (n,)."""
     centre, least = base.mean(axis=0, dtype=np.float64), _Least(len(queries), backend)
     for rows, columns, squares in squared_distances(
         Rows(queries, centre, backend), Rows(base, centre, backend)
@@ -111,6 +112,11 @@ def across(
     fake_within: Within,
     backend: Backend = HOST,
 ) -> Across:
+    """Set reals (m, d) against fakes (n, d). A ball reaches to an image's k-th neighbour.
+
+    KID = mean k(real, real) + mean k(fake, fake) - 2 mean k(real, fake), and a fake's realism is
+    the largest radius / distance over the smaller half of the reals' balls.
+    """
     put, get = backend.put, backend.get
     real_ball, fake_ball = (side.squares[:, PRECISION_K - 1] for side in (real_within, fake_within))
     wide_ball, weight = real_within.squares[:, DENSITY_K - 1], _realism_weight(real_within)
@@ -155,7 +161,7 @@ def across(
 def held_out_realism(
     real: np.ndarray, real_within: Within, groups: np.ndarray, backend: Backend = HOST
 ) -> np.ndarray | None:
-    """Return the realism that each real would have if its group of duplicates were left out."""
+    """Return the realism (n,) of reals (n, d), each without the rest of its `groups` (n,)."""
     if len(real) <= PRECISION_K + 1:
         return None
     ball, next_ball = (real_within.squares[:, k] for k in (PRECISION_K - 1, PRECISION_K))
@@ -183,7 +189,7 @@ def held_out_realism(
 
 
 def distances(queries: np.ndarray, base: np.ndarray, partner: np.ndarray) -> np.ndarray:
-    """Return the distance from each query to its partner in `base`, in float64."""
+    """Return |queries[i] - base[partner[i]]| in float64: (n,), from (n, d) and (m, d)."""
     found = np.empty(len(queries))
     for rows in blocks(len(queries), 64):  # which stay in the cache
         steps = np.subtract(queries[rows], base[partner[rows]], dtype=np.float64)

@@ -26,7 +26,10 @@ class Floor:
 def floor(
     codes: np.ndarray, rows: np.ndarray, real_count: int, fake_count: int, rng: np.random.Generator
 ) -> Floor:
-    """Estimate from the distinct `rows` of the real `codes`, at least `MIN_REALS` of them."""
+    """Estimate from `MIN_REALS` or more independent `rows` (r,) of the real `codes` (n, d).
+
+    The Fréchet floor's reciprocal is taken as linear in the count; Bures' falls as 1 / sqrt(n).
+    """
     width, (fewer, more) = codes.shape[1], sorted((real_count, fake_count))
     ratio = more / fewer
     small = max(2, int(min(fewer, len(rows) / (1 + min(ratio, 4)), _LARGEST)))
@@ -34,11 +37,11 @@ def floor(
 
     def splits(first: int, second: int) -> list[list[np.ndarray]]:
         cost = (first + second + 12 * min(first, width)) * width * min(first, width)
-        picks = [
+        draws = [
             rng.permutation(rows)[: first + second]
             for _ in range(int(np.clip(_BUDGET // cost, 1, 12)))
         ]
-        return [[pick[:first], pick[first:]] for pick in picks]
+        return [[draw[:first], draw[first:]] for draw in draws]
 
     near = np.mean(
         [distance(*(Gaussian.of(codes[part]) for part in split)) for split in splits(small, large)]
@@ -69,14 +72,14 @@ def floor(
 
 
 def first_order_error(influence: np.ndarray) -> float:
-    """Return one side's part of the distance's standard error, from its images' influences."""
+    """Return one side's part of the standard error: std(φ) / sqrt(n), for influences φ (n,)."""
     return float(influence.std() / np.sqrt(len(influence)))
 
 
 def standard_error(first_order: float, at_floor: Floor | None) -> float:
-    """Correct the first-order error, which counts the variance due to pairs of images twice.
+    """Return sqrt(e² - min(e, the floor's e)² / 2) for the first-order error e.
 
-    Between two real samples that variance is all there is, so half of theirs is the excess.
+    e counts the variance due to pairs of images twice, and at the floor that is all there is.
     """
     excess = min(first_order, at_floor.error) ** 2 / 2 if at_floor else 0.0
     return float(np.sqrt(first_order**2 - excess))

@@ -67,7 +67,7 @@ class Rows:
 
 
 def squared_distances(first: Rows, second: Rows) -> Iterator[tuple[slice, slice, Any]]:
-    """Yield rows, columns and their block; within one set, only those on or above the diagonal."""
+    """Yield rows, columns and |x - y|² (rows, columns); within one set, the upper triangle."""
     size = first.backend.block
     for rows in blocks(len(first.rows), size if first is second else 2 * size):
         centred, left_lengths = first[rows]
@@ -87,7 +87,7 @@ def squared_distances(first: Rows, second: Rows) -> Iterator[tuple[slice, slice,
 
 
 def matrix(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return all squared distances at once, where the caller has bounded their number."""
+    """Return |x - y|² (m, n) for rows (m, d) and (n, d), whose number the caller has bounded."""
     centre = second.mean(axis=0, dtype=np.float64)
     found = np.empty((len(first), len(second)), np.float32)
     for rows, columns, squares in squared_distances(Rows(first, centre), Rows(second, centre)):

@@ -16,26 +16,28 @@ class Partition:
     offsets: np.ndarray
 
     def scores(self, points: np.ndarray) -> np.ndarray:
+        """Return X W + b, (n, cells), for `points` X of shape (n, k)."""
         return points @ self.weights + self.offsets
 
     def cells(self, points: np.ndarray) -> np.ndarray:
+        """Return the argmax of each point's scores, (n,)."""
         return self.scores(points).argmax(axis=1)
 
-    def chances(self, points: np.ndarray) -> np.ndarray:
-        """Return soft memberships, which give a test more power than the cells alone."""
+    def probabilities(self, points: np.ndarray) -> np.ndarray:
+        """Return softmax(scores / 3), (n, cells)."""
         scores = self.scores(points) / _TEMPERATURE
-        chances = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return (chances / chances.sum(axis=1, keepdims=True)).astype(np.float32)
+        probabilities = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return (probabilities / probabilities.sum(axis=1, keepdims=True)).astype(np.float32)
 
     def margins(self, points: np.ndarray) -> np.ndarray:
-        """Return each cell's lead over the best other cell, positive only inside it."""
+        """Return each cell's score less the best other's, (n, cells): positive only inside it."""
         scores = self.scores(points)
         second, best = np.partition(scores, -2, axis=1)[:, -2:].T
         return scores - np.where(scores == best[:, None], second[:, None], best[:, None])
 
 
 def cell_means(points: np.ndarray, cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each cell's mean and size."""
+    """Return the means (count, k) and sizes (count,) of `points` (n, k) by `cells` (n,)."""
     from scipy.sparse import csc_array
 
     members = csc_array(
@@ -47,7 +49,7 @@ def cell_means(points: np.ndarray, cells: np.ndarray, count: int) -> tuple[np.nd
 
 
 def discriminant(points: np.ndarray, cells: np.ndarray, count: int) -> Partition:
-    """Return the linear discriminant of the given cells, with equal priors."""
+    """Return W = (Σ + ridge)⁻¹ μ and b = -μᵀW / 2, for `points` (n, k) in `cells` (n,)."""
     means, sizes = cell_means(points, cells, count)
     residuals = points - means[cells]
     spread = residuals.T @ residuals / len(points)
@@ -58,7 +60,7 @@ def discriminant(points: np.ndarray, cells: np.ndarray, count: int) -> Partition
 
 
 def clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> Partition:
-    """Return `count` k-means cells, with borders redrawn by a linear discriminant."""
+    """Return `count` k-means cells of `points` (n, k), redrawn by a linear discriminant."""
     points = points[rng.permutation(len(points))[:_SAMPLE]]
     light = (points - points.mean(axis=0)).astype(np.float32)
     light /= np.linalg.norm(light, axis=1, keepdims=True) + 1e-20
@@ -71,21 +73,3 @@ def clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> Partit
         partition = discriminant(points, cells, count)
         cells = partition.cells(points)
     return partition
-
-
-def confusion(truth: np.ndarray, predicted: np.ndarray, count: int) -> np.ndarray:
-    """Return the chance of each predicted class (row) given the true one (column)."""
-    counts = np.bincount(predicted * count + truth, minlength=count**2).reshape(count, count)
-    return counts / counts.sum(axis=0).clip(min=1)
-
-
-def class_shares(confused: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Estimate class shares from predicted classes, given the held-out `confusion`.
-
-    It is inverted, so a class does not look present merely because others are mistaken for it.
-    """
-    from scipy.optimize import nnls
-
-    observed = np.bincount(predicted, minlength=len(confused)) / len(predicted)
-    shares = nnls(confused, observed, maxiter=50 * len(confused))[0]
-    return shares / max(shares.sum(), 1e-12)

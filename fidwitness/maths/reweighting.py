@@ -8,7 +8,6 @@ takes far fewer steps, and ends with the weight spread over more images.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from fidwitness.maths import bures
 from fidwitness.maths.duplicates import first_equal
@@ -17,7 +16,7 @@ from fidwitness.maths.moments import blocks
 
 WIDTH = 256  # leading axes in which the steps are taken
 STEPS = 300
-_SOFTNESS = 0.3  # a slice this much below the best has 1/e of its say
+_SOFTNESS = 0.3  # a slice this much below the best has 1/e of its weight
 _SHRINK = 0.97  # of the block, each step
 _SLICES = 64  # per side
 
@@ -31,25 +30,26 @@ class Weights:
 
     @property
     def effective_size(self) -> float:
+        """1 / Σ wᵢ², for weights (n,)."""
         return float(1 / np.sum(self.values**2))
 
 
 def distance(target: np.ndarray, points: np.ndarray, weights: np.ndarray) -> float:
-    """Return the max-sliced Bures distance between a second moment and weighted points."""
+    """Return max-sliced Bures between `target` (d, d) and Σ wᵢ xᵢxᵢᵀ, for `points` (n, d)."""
     return _between(target, _second(points, weights))
 
 
 def fit(target: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Weights:
-    """Match `points`, (n, d), to the second moment `target`. Equal weights stay unless beaten."""
+    """Return weights (n,) that lower `distance`. Equal weights stay unless they are beaten."""
     equal = np.full(len(points), 1 / len(points))
     unweighted = _second(points, equal)
-    weights, unwanted = _frank_wolfe(*_on_leading_axes(target, unweighted, points, rng))
+    weights, summed_gradient = _frank_wolfe(*_on_leading_axes(target, unweighted, points, rng))
     twin = first_equal(points)  # sharing weight among equal rows changes no moment
     weights = np.bincount(twin, weights)[twin] / np.bincount(twin)[twin]
     before, after = _between(target, unweighted), distance(target, points, weights)
     if after >= before:
         weights, after = equal, before
-    return Weights(weights, np.lexsort((unwanted, -weights)), before, after)
+    return Weights(weights, np.lexsort((summed_gradient, -weights)), before, after)
 
 
 def select(
@@ -59,7 +59,7 @@ def select(
     count: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Return `count` distinct rows that, equally weighted, stand in for the weights.
+    """Return `count` of the rows of `points` (n, d) that stand in for the `weights` (n,).
 
     The heaviest alone would lean to the extremes. Each next row is instead the one that brings the
     second moment of those chosen closest to the weighted one, which is herding.
@@ -90,18 +90,20 @@ def _on_leading_axes(
 
 
 def _frank_wolfe(target: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.special import softmax
+
     count = len(points)
-    weights, unwanted = np.full(count, 1 / count), np.zeros(count)
+    weights, summed_gradient = np.full(count, 1 / count), np.zeros(count)
     second, ratios = _second(points, weights), [1.0, 1.0]
     best, light = (np.inf, weights), points.astype(np.float32)
     for step in range(STEPS):
         directions, gaps, slopes = _slices(target, second, ratios)
         if gaps.max() <= 1e-7 * np.sqrt(np.trace(target)):
-            return weights, unwanted
+            return weights, summed_gradient
         if gaps.max() < best[0] and step > STEPS // 2:  # before that, the ratios may lag
             best = gaps.max(), weights
-        say = softmax(gaps / gaps.max() / _SOFTNESS)
-        gradient = (light @ directions.astype(np.float32)) ** 2 @ (say * slopes)
+        emphasis = softmax(gaps / gaps.max() / _SOFTNESS)
+        gradient = (light @ directions.astype(np.float32)) ** 2 @ (emphasis * slopes)
         # Large blocks go first, and change the weights gently. Later ones shrink as the weight
         # gathers, so that a rare class can get all of it.
         least = max(1, min(count / 50, 1 / np.sum(weights**2) / 8))
@@ -109,12 +111,12 @@ def _frank_wolfe(target: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np
         rows = np.argpartition(gradient, size - 1)[:size]
         # Never further than would close the gap: overshooting piles weight on the extremes.
         fall = max(weights @ gradient - gradient[rows].mean(), 1e-300)
-        rate = min(2 / (step + 10), say @ gaps.clip(min=0) / fall)
-        unwanted += rate * gradient
+        rate = min(2 / (step + 10), emphasis @ gaps.clip(min=0) / fall)
+        summed_gradient += rate * gradient
         weights = (1 - rate) * weights
         weights[rows] += rate / size
         second = (1 - rate) * second + rate / size * (points[rows].T @ points[rows])
-    return best[1], unwanted
+    return best[1], summed_gradient
 
 
 def _slices(

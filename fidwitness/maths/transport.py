@@ -1,7 +1,6 @@
 """The Sinkhorn divergence, from POT."""
 
 import numpy as np
-from scipy.special import xlogy
 
 from fidwitness.maths import kernels, pairs
 from fidwitness.maths.moments import sample
@@ -11,11 +10,12 @@ BLUR = 0.05  # ε, as a part of the median squared distance
 
 
 def sinkhorn_divergence(real: np.ndarray, fake: np.ndarray, seed: int) -> tuple[float, float]:
-    """Return W(real, fake) - ½ W(real, real) - ½ W(fake, fake), and its ε.
+    """Return W(real, fake) - ½ W(real, real) - ½ W(fake, fake) of (m, d) and (n, d), and its ε.
 
     W is the least squared Euclidean cost plus ε times the plan's divergence from independence.
     """
     import ot
+    from scipy.special import xlogy
 
     # One seed for both, so that equal sets give equal samples.
     real, fake = (sample([side], MOST, np.random.default_rng(seed)) for side in (real, fake))

@@ -9,18 +9,18 @@ _TOLERANCE = 1e-3  # the picture no longer changes
 
 
 def directions(heavy: np.ndarray, light: np.ndarray, count: int) -> np.ndarray:
-    """Return up to `count` orthonormal rows along which `heavy` has more mass than `light`.
+    """Return orthonormal rows (<= count, k) along which `heavy` (m, k) outweighs `light` (n, k).
 
-    They are rotated within their span so that each picks out few images: otherwise two lost
-    classes share one.
+    They are `deflated`'s, rotated within their span so that each picks out few images: otherwise
+    two lost classes share one.
     """
     rows = deflated(second_moment(heavy), second_moment(light), count)
-    rows = varimax(heavy @ rows.T).T @ rows
-    return np.array([facing(row, heavy) for row in rows])
+    rows = _varimax(heavy @ rows.T).T @ rows
+    return np.array([_facing(row, heavy) for row in rows])
 
 
 def deflated(heavy: np.ndarray, light: np.ndarray, count: int) -> np.ndarray:
-    """Solve the one-sided problem on second moments, project that direction out, and repeat."""
+    """Return rows (<= count, k): solve `one_sided` on (k, k) moments, project it out, repeat."""
     free, found = np.eye(len(heavy)), list[np.ndarray]()
     for _ in range(min(count, len(heavy))):
         best = one_sided(free.T @ heavy @ free, free.T @ light @ free, _TOLERANCE)
@@ -31,7 +31,7 @@ def deflated(heavy: np.ndarray, light: np.ndarray, count: int) -> np.ndarray:
     return np.array(found)
 
 
-def varimax(scores: np.ndarray) -> np.ndarray:
+def _varimax(scores: np.ndarray) -> np.ndarray:
     """Return the rotation of the columns of `scores` that maximises their fourth moment."""
     rotation = np.eye(scores.shape[1])
     for _ in range(100):
@@ -43,30 +43,30 @@ def varimax(scores: np.ndarray) -> np.ndarray:
     return rotation
 
 
-def facing(direction: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _facing(direction: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Return the direction or its negative, whichever gives the outlying points high scores."""
     scores = points @ direction
     return direction if scores**2 @ scores >= 0 else -direction
 
 
 def whitener(points: np.ndarray) -> np.ndarray:
-    """Return the symmetric matrix that evens out the second moment, as far as the count allows."""
+    """Return (XᵀX / n + ridge)^(-1/2), (k, k), for `points` X (n, k). Fewer get more ridge."""
     ridge = 0.1 + 4 * points.shape[1] / len(points)
     values, vectors = np.linalg.eigh(second_moment(points))
     return vectors / np.sqrt(values.clip(min=0) + ridge * values.mean() + 1e-30) @ vectors.T
 
 
 def sharpened(group: np.ndarray, light: np.ndarray, white: np.ndarray) -> np.ndarray:
-    """Return the unit Bures witness of a group of heavy-side points against the light side.
+    """Return the unit Bures witness (k,) of a `group` (m, k) against the `light` side (n, k).
 
-    It is solved in whitened coordinates, where what all images share cannot outweigh what sets
-    the group apart.
+    It is solved after `white` (k, k), where what all images share cannot outweigh what sets the
+    group apart.
     """
     a, b = (white @ second_moment(points) @ white for points in (group, light))
     direction = white @ one_sided(a, b, _TOLERANCE).direction
-    return facing(direction / np.linalg.norm(direction), group)
+    return _facing(direction / np.linalg.norm(direction), group)
 
 
 def gap(heavy_scores: np.ndarray, light_scores: np.ndarray) -> float:
-    """Return the one-sided Bures gap between two sets of scores."""
+    """Return rms(heavy) - rms(light), the one-sided Bures gap of scores (m,) and (n,)."""
     return float(np.sqrt(np.mean(heavy_scores**2)) - np.sqrt(np.mean(light_scores**2)))

@@ -1,1 +1,1 @@
-"""A folder, archive or array becomes names, labels and pixels."""
+"""Folders, archives, arrays and statistics files. `kinds.py` is the table of them."""

@@ -7,23 +7,33 @@ import tarfile
 import zipfile
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+
+import numpy as np
 
 from fidwitness.errors import InputError, reading
 from fidwitness.sources import listing
-from fidwitness.sources.source import MAX_FILE_BYTES, Item, Source, check_count, stamp, text
+from fidwitness.sources.source import (
+    MAX_FILE_BYTES,
+    Given,
+    Images,
+    Item,
+    Kind,
+    check_count,
+    stamp,
+    text,
+)
 
 _REMEDY = "Download or pack it again."
+_TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tbz2", ".txz")
 
 
-class _Archive(Source):
-    def __init__(self, path: Path) -> None:
-        self.path, self.name = path, text(str(path))
-        self.stamp = stamp(path.stat())
+class _Archive(Images):
+    def __init__(self, given: Given) -> None:
+        super().__init__(given)
+        self.path, self.stamp = given.path, stamp(given.path.stat())
         with reading(self.name, "the archive", _REMEDY):
             members = self._list()
-            self.paths, refused = listing.pick_images(members, self._read_one)
-            self.refused = {text(name): why for name, why in refused.items()}
+            self.paths, self.refused = listing.pick_images(members, self._read_one)
             self.names = [text(name) for name in self.paths]
             self.labels = listing.folder_labels(self.names)
             for name in members:
@@ -58,6 +68,9 @@ class _Archive(Source):
                 f"{MAX_FILE_BYTES >> 30} GiB. Pack the archive without it."
             )
         return posixpath.normpath("/" + name.replace("\\", "/")).lstrip("/")
+
+    def stamps(self) -> np.ndarray:
+        return np.tile(self.stamp, (len(self.names), 1))
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         with reading(self.name, "the archive", _REMEDY):
@@ -125,3 +138,7 @@ class Tar(_Archive):
                 member = self.members[name]
                 file = archive.extractfile(member) if member else None
                 yield wanted[name], file.read() if file else b""
+
+
+ZIP = Kind("a .zip", lambda given: given.is_file(".zip"), Zip)
+TAR = Kind("a .tar", lambda given: given.is_file(*_TAR_ENDINGS), Tar)

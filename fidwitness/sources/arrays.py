@@ -1,7 +1,7 @@
 """A stack of images, or a table of codes, in an array."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,11 @@ from fidwitness.sources import stacks
 from fidwitness.sources.source import (
     MAX_CODE_WIDTH,
     MAX_PIXELS,
+    Codes,
+    Given,
+    Images,
     Item,
-    Source,
+    Kind,
     check_count,
     stamp,
 )
@@ -21,18 +24,26 @@ from fidwitness.sources.source import (
 _CHANNELS = (1, 3, 4)
 
 
-class ImageStack(Source):
+def open_stack(
+    given: Given, stack: stacks.Stack, labels: Sequence[Any] | None = None
+) -> Images | Codes:
+    if not holds_codes(stack):
+        return ImageStack(given, stack, labels)
+    name, (count, width) = given.name, stack.shape
+    check_count(name, count)
+    if not 0 < width <= MAX_CODE_WIDTH:
+        raise InputError(
+            f"{name}: codes are {width:,} wide, and the limit is {MAX_CODE_WIDTH:,}. "
+            "Give one row per image, and pool or project wider features first."
+        )
+    return Codes(given, _row_labels(name, labels, count), width, partial(_read_codes, name, stack))
+
+
+class ImageStack(Images):
     """Images as (n, h, w, channels), (n, channels, h, w) or grey (n, h, w), named by row."""
 
-    def __init__(
-        self,
-        name: str,
-        stack: stacks.Stack,
-        labels: Sequence[Any] | None,
-        pixel_range: str | None,
-        path: Path | None = None,
-    ) -> None:
-        shape = stack.shape
+    def __init__(self, given: Given, stack: stacks.Stack, labels: Sequence[Any] | None) -> None:
+        name, pixel_range, shape = given.name, given.pixel_range, stack.shape
         if not holds_images(stack):
             raise InputError(
                 f"{name}: an array of {stack.dtype} with shape {shape} is not a stack of images. "
@@ -46,10 +57,10 @@ class ImageStack(Source):
                 f"{name}: its images are over the limit of {MAX_PIXELS:,} pixels. Shrink them."
             )
         check_count(name, shape[0])
-        self.name, self.stack, self.refused = name, stack, {}
-        self.stamp = stamp(path.stat()) if path else None
-        self.names = [str(row) for row in range(shape[0])]
-        self.labels = row_labels(name, labels, shape[0])
+        super().__init__(
+            given, list(map(str, range(shape[0]))), _row_labels(name, labels, shape[0])
+        )
+        self.stack, self.stamp = stack, stamp(given.path.stat()) if given.is_path else None
         if stack.dtype == np.uint8 or not shape[0]:
             self.pixel_range = "0..255"
         elif ranges.is_sixteen_bits(stack.dtype):
@@ -58,6 +69,9 @@ class ImageStack(Source):
         else:
             first = self._images(range(min(shape[0], max(2, 2**22 // (height * width)))))
             self.pixel_range = ranges.of_others(name, np.stack(list(first)), pixel_range)
+
+    def stamps(self) -> np.ndarray | None:
+        return None if self.stamp is None else np.tile(self.stamp, (len(self.names), 1))
 
     @property
     def identity(self) -> str:
@@ -86,23 +100,16 @@ def holds_codes(stack: stacks.Stack) -> bool:
     return len(stack.shape) == 2 and stack.dtype.kind == "f"
 
 
-def read_codes(name: str, stack: stacks.Stack) -> np.ndarray:
-    count, width = stack.shape
-    check_count(name, count)
-    if not 0 < width <= MAX_CODE_WIDTH:
-        raise InputError(
-            f"{name}: codes are {width:,} wide, and the limit is {MAX_CODE_WIDTH:,}. "
-            "Give one row per image, and pool or project wider features first."
-        )
+def _read_codes(name: str, stack: stacks.Stack) -> np.ndarray:
     codes = np.empty(stack.shape, np.float64 if stack.dtype.itemsize > 4 else np.float32)
-    for row, code in enumerate(stack.rows(range(count))):
+    for row, code in enumerate(stack.rows(range(len(codes)))):
         if not np.isfinite(code).all():
             raise InputError(f"{name}: row {row} holds NaN or infinity. Remove or recompute it.")
         codes[row] = code
     return codes
 
 
-def row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str | None]:
+def _row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str | None]:
     """Return one label per row from numbers, strings or one-hot vectors."""
     if labels is None:
         return [None] * count
@@ -125,3 +132,10 @@ def row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str 
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "backslashreplace")
     return [str(value) for value in values.ravel().tolist()]
+
+
+NPY = Kind(
+    "an .npy array",
+    lambda given: given.is_file(".npy"),
+    lambda given: open_stack(given, stacks.in_file(given.path)),
+)

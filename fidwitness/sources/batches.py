@@ -10,11 +10,12 @@ import numpy as np
 
 from fidwitness.errors import InputError, reading, writing
 from fidwitness.sources import decode
-from fidwitness.sources.source import Unreadable
-from fidwitness.sources.stacks import Stack, streamed
+from fidwitness.sources.arrays import open_stack
+from fidwitness.sources.source import Kind, Unreadable
+from fidwitness.sources.stacks import Stack, in_memory, streamed
 
 
-def spooled(name: str, batches: Iterable[Any]) -> tuple[Stack, list[Any] | None]:
+def _spooled(name: str, batches: Iterable[Any]) -> tuple[Stack, list[Any] | None]:
     """Write batches, or (batch, labels) pairs, to a temporary file; return it and the labels.
 
     An iterable can be walked only once, but the sheets need a few of its images afterwards.
@@ -53,14 +54,14 @@ def spooled(name: str, batches: Iterable[Any]) -> tuple[Stack, list[Any] | None]
 def _images_and_labels(name: str, batch: Any) -> tuple[np.ndarray, list[Any]]:
     """Take apart a batch, an (images, labels) pair, or a list of single images."""
     if not isinstance(batch, tuple | list) or not batch:
-        return as_array(name, batch), []
-    first = as_array(name, batch[0])
+        return _as_array(name, batch), []
+    first = _as_array(name, batch[0])
     if len(batch) == 1:
         return first[None] if hasattr(batch[0], "getbands") else first, []
-    second = as_array(name, batch[1])
+    second = _as_array(name, batch[1])
     if second.ndim < 3 and second.shape != first.shape:
         return first, np.atleast_1d(second).tolist()
-    images = [as_array(name, image) for image in batch]
+    images = [_as_array(name, image) for image in batch]
     if first.ndim > 3 or any(image.shape != first.shape for image in images):
         raise InputError(
             f"{name}: a batch holds arrays of shapes {first.shape} and {second.shape}, which are "
@@ -69,7 +70,7 @@ def _images_and_labels(name: str, batch: Any) -> tuple[np.ndarray, list[Any]]:
     return np.stack(images), []
 
 
-def as_array(name: str, value: Any) -> np.ndarray:
+def _as_array(name: str, value: Any) -> np.ndarray:
     if hasattr(value, "getbands"):
         try:
             return decode.of_pillow(value)
@@ -82,3 +83,15 @@ def as_array(name: str, value: Any) -> np.ndarray:
             return (value.float() if str(value.dtype) == "torch.bfloat16" else value).numpy()
     with reading(name, "it as an array", "Pass images of one shape."):
         return np.asarray(value)
+
+
+ARRAY = Kind(
+    "",
+    lambda given: hasattr(given.value, "shape"),
+    lambda given: open_stack(given, in_memory(_as_array(given.name, given.value))),
+)
+BATCHES = Kind(
+    "",
+    lambda given: not given.is_path and isinstance(given.value, Iterable),
+    lambda given: open_stack(given, *_spooled(given.name, given.value)),
+)

@@ -9,24 +9,23 @@ import numpy as np
 
 from fidwitness.errors import reading
 from fidwitness.sources import listing
-from fidwitness.sources.source import Item, Source, check_count, stamp, text
+from fidwitness.sources.source import Given, Images, Item, Kind, check_count, stamp, text
 
 
-class Folder(Source):
-    def __init__(self, root: Path, others: Sequence[Path] = ()) -> None:
-        """List `root`, leaving out the folders in `others` that lie inside it."""
-        self.root, self.name = root, text(str(root))
-        with reading(self.name, "the folder", "Check its permissions."):
-            self.paths, refused = listing.pick_images(
+class Folder(Images):
+    def __init__(self, given: Given) -> None:
+        self.root = root = given.path
+        others = [other.path for other in given.others if other.is_path]
+        with reading(given.name, "the folder", "Check its permissions."):
+            self.paths, self.refused = listing.pick_images(
                 _walk(root, others), lambda path: (root / path).read_bytes()
             )
-        self.refused = {text(name): why for name, why in refused.items()}
-        self.names = [text(path) for path in self.paths]
-        self.labels = listing.folder_labels(self.names)
+        names = [text(path) for path in self.paths]
+        super().__init__(given, names, listing.folder_labels(names))
         if (table := root / listing.LABEL_FILE).is_file():
             with reading(table, "the labels", "Check its permissions."):
                 data = table.read_bytes()
-            self.labels = listing.stylegan_labels(str(table), data, self.names) or self.labels
+            self.labels = listing.stylegan_labels(str(table), data, names) or self.labels
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         return ((row, self.root / self.paths[row]) for row in rows)
@@ -63,3 +62,6 @@ def _walk(root: Path, others: Sequence[Path]) -> list[str]:
                 images += listing.is_image(entry.name)
         check_count(text(str(root)), images)
     return files
+
+
+FOLDER = Kind("a folder", lambda given: given.is_path and given.path.is_dir(), Folder)

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import takewhile
 
 from fidwitness.errors import reading
+from fidwitness.sources.source import text
 
 # A report lists its sheets in this file beside them, so they are never taken for data.
 SHEET_LIST = "fidwitness-sheets.txt"
@@ -53,7 +54,8 @@ def pick_images(
         if is_image(file):
             images.append(folder + slash + file)
         elif match := _UNREADABLE.search(file):
-            refused[folder + slash + file] = f"{match[0]} files cannot be read; convert it to PNG"
+            why = f"{match[0]} files cannot be read; convert it to PNG"
+            refused[text(folder + slash + file)] = why
     return images, refused
 
 
@@ -79,11 +81,11 @@ def stylegan_labels(location: str, data: bytes, names: list[str]) -> list[str | 
     Other tools use that file name for other things, which give None.
     """
     with reading(location, "the labels", "Mend the file, or remove it to go without labels."):
-        text = data.decode(json.detect_encoding(data), "replace")
+        decoded = data.decode(json.detect_encoding(data), "replace")
         try:
-            document, _ = json.JSONDecoder().raw_decode(text.lstrip())
+            document, _ = json.JSONDecoder().raw_decode(decoded.lstrip())
         except ValueError:
-            if _STYLEGAN_TABLE.search(text):  # damaged, and its labels would go unnoticed
+            if _STYLEGAN_TABLE.search(decoded):  # damaged, and its labels would go unnoticed
                 raise
             return None
         entries = document.get("labels") if isinstance(document, dict) else None

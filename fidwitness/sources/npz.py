@@ -6,16 +6,17 @@ from typing import Any
 
 from fidwitness.errors import InputError
 from fidwitness.sources import stacks
-from fidwitness.sources.arrays import holds_images
+from fidwitness.sources.arrays import holds_images, open_stack
+from fidwitness.sources.source import Kind
 
 _DATA = ("arr_0", "images", "samples", "x")
 _LABELS = ("arr_1", "labels", "label", "y")
 _EITHER = ("arr_1", "y")  # as in numpy.savez(file, real, fake)
 
 
-def read(path: Path, names: list[str]) -> tuple[stacks.Stack, list[Any] | None]:
-    """Return the images or codes of a file with members `names`, and their labels."""
-    choices = _choices(path, names)
+def read(path: Path) -> tuple[stacks.Stack, list[Any] | None]:
+    """Return the images or codes of a file, and their labels."""
+    choices = _choices(path, names := stacks.members(path))
     if len(choices) != 1:
         raise InputError(
             f"{path}: cannot tell which of its arrays ({', '.join(choices or names) or 'none'}) "
@@ -50,3 +51,10 @@ def _may_be_latents(stack: stacks.Stack) -> bool:
     """Latents and embeddings come along with images. They are floats, and not of 1 or 3 bands."""
     bands = {stack.shape[1], stack.shape[3]} if len(stack.shape) == 4 else set()
     return stack.dtype.kind == "f" and bands.isdisjoint({1, 3})
+
+
+NPZ = Kind(
+    "an .npz of arrays",
+    lambda given: given.is_file(".npz"),
+    lambda given: open_stack(given, *read(given.path)),
+)

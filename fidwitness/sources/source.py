@@ -1,60 +1,161 @@
-"""What every source of images offers, and the limits that they share."""
+"""What a kind of source is, what it yields, and the limits that all share."""
 
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fidwitness.errors import InputError
+from fidwitness.errors import InputError, only_moments
+from fidwitness.maths.moments import Moments
 
 MAX_IMAGES = 5_000_000
 MAX_PIXELS = 150_000_000
 MAX_FILE_BYTES = 2**30
 MAX_CODE_WIDTH = 16_384
+_CHUNK_BYTES = 2**25
 
 # A file to be read by a worker thread, a file's bytes, or uint8 pixels of shape (h, w, channels).
 Item = Path | bytes | np.ndarray
 
 
 class Unreadable(Exception):
-    """One image cannot be used. The message is the cause; the pipeline adds name and remedy."""
+    """One image cannot be used. The message is the cause; the loader adds name and remedy."""
 
 
-class Source(ABC):
-    """Images in name order. Pixels stay where they are until `items` is iterated."""
+@dataclass(frozen=True)
+class Given:
+    """What the user passed as a source."""
 
-    name: str
-    names: list[str]
-    labels: list[str | None]
+    value: Any  # a path, or from Python any object
+    role: str  # such as "real"
+    pixel_range: str | None = None  # if it was named
+    others: Sequence["Given"] = ()  # the command's sources, which are no part of a folder
+
+    @property
+    def is_path(self) -> bool:
+        return isinstance(self.value, str | os.PathLike)
+
+    @property
+    def path(self) -> Path:
+        return Path(os.path.expanduser(self.value))
+
+    @property
+    def name(self) -> str:
+        """Its name in messages and results: the path as typed, so with no home folder for a `~`."""
+        return text(str(Path(self.value))) if self.is_path else self.role
+
+    def is_file(self, *endings: str) -> bool:
+        """Whether it is a file with one of these lower-case endings."""
+        return self.is_path and self.path.name.lower().endswith(endings) and self.path.is_file()
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of source. `open` lists and checks it, and leaves the pixels where they are."""
+
+    description: str  # for help and errors, as in "a folder"; empty to leave it out there
+    recognises: Callable[[Given], bool]
+    open: Callable[[Given], "Source"]  # gives `Images`, `Codes`, `PeerMoments` or a reference file
+
+
+class Source:
+    """An opened source. Its `names` are in order, and empty if it has nothing per image."""
+
+    def __init__(
+        self, given: Given, names: Sequence[str] = (), labels: Sequence[str | None] | None = None
+    ) -> None:
+        self.given, self.name, self.names = given, given.name, list(names)
+        self.labels = list(labels or [None] * len(names))
+
+    @property
+    def images(self) -> "Images | None":
+        """What it has to encode."""
+        return self if isinstance(self, Images) else None
+
+    def count_for(self, purpose: str) -> int:
+        """Return how many images there are, or refuse a file that has nothing per image."""
+        if not self.names and not self.images:
+            raise only_moments(self.name, purpose)
+        return len(self.names)
+
+
+class Images(Source, ABC):
+    """Pixels to encode. A kind passes their names and labels to `__init__`, and writes `items`."""
+
     # Pictures in a format that cannot be read, by name, with the cause.
-    refused: dict[str, str]
-    stamp: tuple[int, int, int, int] | None = None  # of the one file that holds them all
+    refused: dict[str, str] = {}
 
     @abstractmethod
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         """Yield each of the ascending `rows` with its item, in the order that reads fastest."""
 
     def stamps(self) -> np.ndarray | None:
-        """Return each image's file `stamp`, shape (n, 4), or None when there is no file."""
-        if self.stamp is None:
-            return None
-        return np.tile(np.array(self.stamp, dtype=np.int64), (len(self.names), 1))
+        """Return the `stamp` of the file that holds each image, (n, 4), to save hashing it anew."""
+        return None
 
     @property
     def identity(self) -> str:
         """What tells this source's remembered hashes from those of others."""
-        return os.path.abspath(self.name)
+        return os.path.abspath(self.given.path)
 
     def locate(self, row: int) -> str:
         return f"{self.name.rstrip('/')}/{self.names[row]}"
 
 
-def stamp(status: os.stat_result) -> tuple[int, int, int, int]:
+class Codes(Source):
+    """Codes from an encoder that we do not know. `read` gives floats (n, width)."""
+
+    def __init__(
+        self, given: Given, labels: list[str | None], width: int, read: Callable[[], np.ndarray]
+    ) -> None:
+        super().__init__(given, list(map(str, range(len(labels)))), labels)
+        self.width, self.read = width, read
+
+
+class PeerMoments(Source):
+    """Another tool's mean and covariance. ADM's may come with a `sample` of their images."""
+
+    def __init__(
+        self,
+        given: Given,
+        width: int,
+        read: Callable[[], Moments],
+        adm: bool = False,
+        sample: Images | None = None,
+    ) -> None:
+        super().__init__(given, *((sample.names, sample.labels) if sample else ()))
+        self.width, self.read, self.adm, self.sample = width, read, adm, sample
+
+    @property
+    def images(self) -> Images | None:
+        return self.sample
+
+
+def stamp(status: os.stat_result) -> np.ndarray:
     """Return size, inode, and both times. The change time moves even if the other is reset."""
-    return status.st_size, status.st_ino % 2**63, status.st_mtime_ns, status.st_ctime_ns
+    fields = status.st_size, status.st_ino % 2**63, status.st_mtime_ns, status.st_ctime_ns
+    return np.array(fields, np.int64)
+
+
+def chunks(items: Iterable[tuple[int, Item]], size: int) -> Iterator[list[tuple[int, Item]]]:
+    """Group items by `size`, or by fewer where they are large."""
+    chunk: list[tuple[int, Item]] = []
+    held = 0
+    for row, item in items:
+        chunk.append((row, item))
+        held += (
+            0 if isinstance(item, Path) else len(item) if isinstance(item, bytes) else item.nbytes
+        )
+        if len(chunk) == size or held > _CHUNK_BYTES:
+            yield chunk
+            chunk, held = [], 0
+    if chunk:
+        yield chunk
 
 
 def content(item: Item) -> bytes | np.ndarray:

@@ -1,1 +1,1 @@
-"""What is kept on disk: the cache and reference files."""
+"""The cache, and files that no reader ever sees half of."""

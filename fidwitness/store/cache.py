@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -113,13 +113,18 @@ class Cache:
         document = msgspec.msgpack.encode(value, enc_hook=set_aside)
         self.write(self._path(kind, key), {"document": np.frombuffer(document, np.uint8), **arrays})
 
-    def recall(self, kind: str, key: object, type_: type[T], compute: Callable[[], T]) -> T:
-        """Return what `compute` gives, from the cache if this same program has computed it."""
+    def get_or_compute(
+        self, kind: str, key: object, type_: type[T], compute: Callable[[], Any]
+    ) -> T:
+        """Return what `compute` gives, from the cache if this same program has computed it.
+
+        A result of None is not kept.
+        """
         key = (_program(), key)
         value = self.load(kind, key, type_)
-        if value is None:
-            self.save(kind, key, value := compute())
-        return value
+        if value is None and (value := compute()) is not None:
+            self.save(kind, key, value)
+        return cast(T, value)
 
     def entries(self) -> list[Entry]:
         """Return every entry, least recently used first."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
 
-from fidwitness.maths.slices import Sample, Slices, bures_raw
+from fidwitness.maths.slices import bures_raw
+from fidwitness.maths.slices.base import Sample, Slices
 
 # A squared distance along a unit direction and its gradient. It must scale with |w|².
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -15,7 +15,9 @@ _LEVELS = np.linspace(0.005, 0.995, 200)
 
 
 def climb(objective: Objective, start: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the best distance that L-BFGS meets from `start`, and its direction."""
+    """Return the highest sqrt(objective(w)) that L-BFGS meets from `start`, and its unit w (d,)."""
+    from scipy.optimize import minimize
+
     start = start / np.linalg.norm(start)
     best = objective(start)[0], start
     scale = best[0] or 1.0
@@ -33,7 +35,7 @@ def climb(objective: Objective, start: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def from_bures(objective: Objective, real: Sample, fake: Sample) -> Slices:
-    """Climb from each side's Bures slice, and face the end at which that side's tail leads."""
+    """Climb from each side's Bures slice (d,), and face the end at which that side's tail leads."""
     directions, values = {}, {}
     for side, start in bures_raw.fit(real, fake).directions.items():
         values[side], w = climb(objective, start)

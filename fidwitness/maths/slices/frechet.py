@@ -9,10 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from fidwitness.maths.bures import both_sides
-from fidwitness.maths.slices import Sample, Slices, ascent
+from fidwitness.maths.slices import ascent
+from fidwitness.maths.slices.base import Sample, Slices, WitnessMethod
 
 
 def fit(real: Sample, fake: Sample) -> Slices:
+    """Maximise the root of the `objective` over unit w (d,), and bound it from above."""
     shift = real.mean - fake.mean
     spreads = both_sides(real.covariance, fake.covariance)
     widest, along = max(spreads, key=lambda spread: spread.gap), objective(real, fake)
@@ -25,6 +27,7 @@ def fit(real: Sample, fake: Sample) -> Slices:
 
 
 def objective(real: Sample, fake: Sample) -> ascent.Objective:
+    """Return w (d,) -> (wᵀΔμ)² + (sqrt(wᵀΣ₁w) - sqrt(wᵀΣ₂w))², with its gradient."""
     shift = real.mean - fake.mean
 
     def along(w: np.ndarray) -> tuple[float, np.ndarray]:
@@ -34,3 +37,6 @@ def objective(real: Sample, fake: Sample) -> ascent.Objective:
         return float((shift @ w) ** 2 + (first - second) ** 2), 2 * slope
 
     return along
+
+
+FRECHET = WitnessMethod("frechet", "Max-sliced Fréchet distance", fit)

@@ -1,25 +1,30 @@
 """A p-value and a size for any witness: fit it again on half the images, and test on the rest."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from fidwitness.maths import slices
 from fidwitness.maths.candidates import SIDES, Family, Pool, halving_shares, tails
 from fidwitness.maths.discovery import Defect, is_large
 from fidwitness.maths.scan import LEVEL, Scan
-from fidwitness.maths.slices import Slices
+from fidwitness.maths.slices.base import Slices
 
 
 def defects(
-    name: str, whole: Slices, sets: list[np.ndarray], pool: Pool, rng: np.random.Generator
+    fit: Callable[..., Slices],
+    whole: Slices,
+    sets: list[np.ndarray],
+    pool: Pool,
+    rng: np.random.Generator,
 ) -> list[Defect]:
-    """Return each side of the witness `whole` with its evidence.
+    """Return each side of `whole`, with its p-value and shares.
 
-    `sets` are the real and fake points that it was fitted to, and `pool` says how to split them.
+    `fit` gave it from `sets`, the real (m, d) and fake (n, d) points, which `pool` splits.
     """
     (fitted, held), owners = pool.halves(rng), (~pool.is_fake, pool.is_fake)
     parts = [points[fitted[rows]] for points, rows in zip(sets, owners, strict=True)]
     if min(map(len, parts)) >= 2:
-        half = slices.fit(name, *parts)
+        half = fit(*parts)
     else:
         half, held = whole, np.zeros_like(held)
 
@@ -33,12 +38,14 @@ def defects(
         side: Scan(pool, [Family(groups[side], held, {side: 0.5})], 1.0, rng) for side in SIDES
     }
     remaining = np.ones(len(held), dtype=bool)
-    picks = {side: scans[side].best(remaining, [side]) for side in SIDES}
+    candidates = {side: scans[side].best(remaining, [side]) for side in SIDES}
     counts, found = [max(1, int(np.sum(held & rows))) for rows in owners], []
-    for side in sorted(SIDES, key=lambda side: -getattr(picks[side], "strength", 0)):
+    for side in sorted(SIDES, key=lambda side: -getattr(candidates[side], "z_score", 0)):
         # Once the stronger side's images are set aside, its mere mirror shows nothing.
-        pick, heavy = scans[side].best(remaining, [side]), pool.heavy(side)
-        members, p = (pick.members, pick.p_value) if pick else (groups[side][:, -1], 1.0)
+        candidate, heavy = scans[side].best(remaining, [side]), pool.heavy(side)
+        members, p = (
+            (candidate.members, candidate.p_value) if candidate else (groups[side][:, -1], 1.0)
+        )
         real, fake = (
             np.sum(members & held & rows) / n for rows, n in zip(owners, counts, strict=True)
         )

@@ -5,13 +5,15 @@ between the two samples that a linear classifier reaches.
 """
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
-from fidwitness.maths.slices import Sample, Slices
+from fidwitness.maths.slices.base import Sample, Slices, WitnessMethod
 
 
 def fit(real: Sample, fake: Sample) -> Slices:
+    """Minimise mean log(1 + exp(∓(wᵀx + b))) + |w|² / 2n over w (d,) and b."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
     centre, count = (real.mean + fake.mean) / 2, len(real.points) + len(fake.points)
     # On this scale a ridge of 1 / n means the same for any codes.
     squares = [np.sum((s.points[:: 1 + count // 2000] - centre) ** 2, axis=1) for s in (real, fake)]
@@ -30,3 +32,6 @@ def fit(real: Sample, fake: Sample) -> Slices:
     start = np.zeros(len(centre) + 1)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 200, "gtol": 1e-7})
     return Slices.opposite(best.x[:-1], max(0.0, float(np.log(2) - best.fun)))
+
+
+LOGISTIC = WitnessMethod("logistic", "Jensen-Shannon divergence by logistic regression", fit)

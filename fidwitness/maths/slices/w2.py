@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from fidwitness.maths.slices import Sample, Slices, ascent
+from fidwitness.maths.slices import ascent
+from fidwitness.maths.slices.base import Sample, Slices, WitnessMethod
 
 
 def fit(real: Sample, fake: Sample) -> Slices:
+    """Maximise the root of the `objective` over unit w (d,)."""
     return ascent.from_bures(objective(real, fake), real, fake)
 
 
 def objective(real: Sample, fake: Sample) -> ascent.Objective:
-    """On a line the best transport pairs equal quantiles, whatever the two counts."""
+    """Return w (d,) -> ∫ (F⁻¹(u) - G⁻¹(u))² du, for the quantiles along w, with its gradient."""
     m, n = len(real.points), len(fake.points)
     edges = np.union1d(np.arange(m + 1, dtype=np.int64) * n, np.arange(n + 1, dtype=np.int64) * m)
     mass = np.diff(edges) / (m * n)
@@ -23,3 +25,6 @@ def objective(real: Sample, fake: Sample) -> ascent.Objective:
         return float(pull @ moves), 2 * slope
 
     return along
+
+
+W2 = WitnessMethod("w2", "Max-sliced Wasserstein-2 distance", fit)

@@ -19,7 +19,10 @@ class Estimates:
 
 
 def estimate(points: np.ndarray, sides: np.ndarray, kernels: Sequence[Kernel]) -> Estimates:
-    """`sides` is (assignments, n), with 1 for a fake. The witness is that of its first row."""
+    """Return MMD² = mean k(x, x') + mean k(y, y') - 2 mean k(x, y), over pairs of unequal rows.
+
+    `points` is (n, d), and `sides` (assignments, n) has 1 for a fake. The witness is its first's.
+    """
     is_fake = sides[0].astype(np.float64)
     fakes, reals = is_fake.sum(), len(points) - is_fake.sum()
     share = fakes / len(points)
@@ -60,7 +63,7 @@ def estimate(points: np.ndarray, sides: np.ndarray, kernels: Sequence[Kernel]) -
 def power(gram: Any) -> Any:
     """Return MMD² over its standard deviation, which a kernel maximises to give a test power.
 
-    `gram` is the kernel among n reals and then n fakes, as an array or a tensor.
+    `gram` (2n, 2n) is the kernel among n reals and then n fakes, as an array or a tensor.
     """
     n = len(gram) // 2
     terms = gram[:n, :n] + gram[n:, n:] - gram[:n, n:] - gram[n:, :n]
@@ -71,7 +74,7 @@ def power(gram: Any) -> Any:
 def balanced(
     rows: np.ndarray, is_fake: np.ndarray, most: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return the numbers of equally many marked reals and fakes, in the order `power` needs."""
+    """Return (2k,) row numbers from the mask `rows`: k <= `most` reals, and then k fakes."""
     sides = [np.flatnonzero(rows & side) for side in (~is_fake, is_fake)]
     count = min(most, *map(len, sides))
     return np.concatenate([rng.choice(side, count, replace=False) for side in sides])

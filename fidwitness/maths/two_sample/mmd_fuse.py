@@ -6,15 +6,18 @@ Its Laplace kernels use the Euclidean distance here, which one matrix product gi
 from functools import partial
 
 import numpy as np
-from scipy.special import logsumexp
 
 from fidwitness.maths import kernels, permutation
 from fidwitness.maths.candidates import Pool
-from fidwitness.maths.two_sample import Outcome, discrepancy
+from fidwitness.maths.two_sample import discrepancy
+from fidwitness.maths.two_sample.base import Outcome, TestMethod
 
 
 def run(pool: Pool, rng: np.random.Generator) -> Outcome:
-    points, is_fake = pool.points[pool.distinct], pool.is_fake[pool.distinct]
+    """Permute log mean exp(MMD² / |k|) over the kernels k, on the pool's points (n, d)."""
+    from scipy.special import logsumexp
+
+    points, is_fake = pool.points[pool.independent], pool.is_fake[pool.independent]
     near, far = (kernels.typical_distance([points], rng, quantile) for quantile in (0.05, 0.95))
     bandwidths = np.linspace(near / 2, 2 * far, 10).tolist()
     found = discrepancy.estimate(
@@ -23,12 +26,12 @@ def run(pool: Pool, rng: np.random.Generator) -> Outcome:
         [partial(k, bandwidth=b) for k in (kernels.gaussian, _laplace) for b in bandwidths],
     )
     fewer = min(np.sum(is_fake), np.sum(~is_fake))
-    evidence = found.squares * (fewer * (fewer - 1.0)) / found.norms[:, None]
-    fused, best = logsumexp(evidence, axis=0, b=1 / len(evidence)), evidence[:, 0].argmax()
+    scaled = found.squares * (fewer * (fewer - 1.0)) / found.norms[:, None]
+    fused, best = logsumexp(scaled, axis=0, b=1 / len(scaled)), scaled[:, 0].argmax()
     return Outcome(
         fused[0],
-        permutation.of_first(fused),
-        pool.distinct,
+        permutation.first_p_value(fused),
+        pool.independent,
         found.witness[best],
         {"bandwidth": bandwidths[best % len(bandwidths)]},
     )
@@ -37,3 +40,6 @@ def run(pool: Pool, rng: np.random.Generator) -> Outcome:
 def _laplace(squares: np.ndarray, bandwidth: float) -> np.ndarray:
     lengths = squares.clip(min=0)
     return kernels.decay(np.sqrt(lengths, out=lengths), 2**0.5 / bandwidth)
+
+
+MMD_FUSE = TestMethod("mmd-fuse", run)

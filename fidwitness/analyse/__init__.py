@@ -1,0 +1,19 @@
+"""Stage 2: sets of codes become frozen results. Nothing here touches a file, a cache or torch."""
+
+from fidwitness.analyse.batch import Checkpoint, rank_checkpoints
+from fidwitness.analyse.gate import GATE_OPTIONS, Limits
+from fidwitness.analyse.naming import add_names, images_to_classify
+from fidwitness.analyse.reweight import ReweightRequest
+from fidwitness.analyse.two_sample import TestRequest, require_enough
+
+__all__ = [
+    "GATE_OPTIONS",
+    "Checkpoint",
+    "Limits",
+    "ReweightRequest",
+    "TestRequest",
+    "add_names",
+    "images_to_classify",
+    "rank_checkpoints",
+    "require_enough",
+]

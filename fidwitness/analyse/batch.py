@@ -1,0 +1,149 @@
+"""A training run: its checkpoints ranked, and each mode of the reals followed through them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from fidwitness.analyse import checks
+from fidwitness.analyse.distances import Estimate
+from fidwitness.analyse.modes import SHORT, Modes, ModeShares, differ_as_a_whole, losses
+from fidwitness.codeset import MomentSet
+from fidwitness.maths.shares import difference
+from fidwitness.results.base import Shown, Side
+from fidwitness.results.batch import Batch, Event, Failure, Rank, Track
+from fidwitness.results.comparison import Comparison
+
+_TIE = 1.96  # standard errors of a difference
+_MAX_TRACKS = 40
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that is kept of a checkpoint once its codes have left memory."""
+
+    result: Comparison
+    modes: ModeShares | None
+
+
+def rank_checkpoints(
+    real: MomentSet,
+    modes: Modes | None,
+    checkpoints: list[Checkpoint],
+    estimates: Mapping[str, Estimate],
+    count: int | None,
+    errors: list[Failure],
+    seed: int,
+) -> Batch:
+    """`estimates` are the distances at the common `count`, by source, of those to be ranked."""
+    checkpoints = [each for each in checkpoints if each.result.fake.source in estimates]
+    names = _short_names(list(estimates))
+    return Batch(
+        seed=seed,
+        protocol=real.protocol,
+        real=Side.of(real),
+        common_count=count,
+        checkpoints=[each.result for each in checkpoints],
+        ranking=_ranking(list(estimates), names, list(estimates.values())),
+        modes=_tracks(real, modes, checkpoints, names, seed) if modes and names else [],
+        errors=errors,
+    )
+
+
+def _short_names(sources: list[str]) -> list[str]:
+    """Drop the leading and trailing path parts that every source shares."""
+    parts = [re.split(r"[/\\]", source.rstrip("/\\")) for source in sources]
+    for end in (0, -1):
+        while parts and all(len(path) > 1 and path[end] == parts[0][end] for path in parts):
+            parts = [path[1:] if end == 0 else path[:-1] for path in parts]
+    return ["/".join(path) for path in parts]
+
+
+def _ranking(sources: list[str], names: list[str], estimates: list[Estimate]) -> list[Rank]:
+    """Rank by distance. A checkpoint ties with its group's best if within noise of it."""
+    order = sorted(range(len(sources)), key=lambda i: estimates[i].distance)
+    places: dict[int, int] = {}
+    leader = None
+    for place, i in enumerate(order, start=1):
+        if leader is None or _apart(estimates[leader], estimates[i]):
+            leader, places[i] = i, place
+        else:
+            places[i] = places[leader]
+    shared = list(places.values())
+    return [
+        Rank(
+            sources[i],
+            names[i],
+            places[i],
+            shared.count(places[i]) > 1,
+            estimates[i].distance,
+            estimates[i].fake_error,
+        )
+        for i in order
+    ]
+
+
+def _apart(better: Estimate, worse: Estimate) -> bool:
+    return worse.distance - better.distance > _TIE * np.hypot(better.fake_error, worse.fake_error)
+
+
+def _tracks(
+    real: MomentSet, modes: Modes, checkpoints: list[Checkpoint], names: list[str], seed: int
+) -> list[Track]:
+    """Follow one partition's modes: against the reals as `compare` does, and on as `gate` does."""
+    made = [each.modes for each in checkpoints if each.modes]
+    all_differ = checks.ALL_DIFFER in checkpoints[0].result.checks
+    rare, followed = losses(modes, modes.real, made[0].shares, all_differ).lost, modes.followed
+
+    @cache
+    def lost(before: int, now: int) -> np.ndarray:
+        pair = made[before].shares, made[now].shares
+        found = losses(modes, *pair, False).lost  # the slow test can only take from these
+        if found[followed].any() and differ_as_a_whole(made[before], made[now], seed):
+            return losses(modes, *pair, True).lost
+        return found
+
+    tracks = [
+        Track(
+            modes.modes[mode].label,
+            float(modes.real.value[mode]),
+            [real.names[row] for row in modes.modes[mode].rows],
+            [float(each.shares.value[mode]) for each in made],
+            [tuple(each.shares.interval[:, mode].tolist()) for each in made],
+            [Event(kind, names[at]) for at, kind in _events(modes, mode, made, rare[mode], lost)],
+            Shown.rows("real", real.names, modes.modes[mode].rows),
+        )
+        for mode in followed
+    ]
+    tracks.sort(
+        key=lambda t: (all(e.kind != "dropped" for e in t.events), not t.events, -t.real_share)
+    )
+    return tracks[:_MAX_TRACKS]
+
+
+def _events(
+    modes: Modes,
+    mode: int,
+    made: list[ModeShares],
+    rare: bool,
+    lost: Callable[[int, int], np.ndarray],
+) -> list[tuple[int, str]]:
+    """Set each checkpoint against the highest and the lowest share since the last event."""
+    values, events = (
+        np.array([each.shares.value[mode] for each in made]),
+        [(0, "rare")] if rare else [],
+    )
+    for now in range(1, len(made)):
+        since, last = events[-1] if events else (0, "recovered")
+        lowest, highest = (since + int(find(values[since:now])) for find in (np.argmin, np.argmax))
+        back = last != "recovered" and values[now] >= SHORT * modes.real.value[mode]
+        if (
+            back
+            and difference(made[now].shares, made[lowest].shares)[mode] > modes.critical_z[mode]
+        ):
+            events.append((now, "recovered"))
+        elif lost(highest, now)[mode]:
+            events.append((now, "dropped"))
+    return events

@@ -1,0 +1,238 @@
+"""Comparisons that mislead, told from what was noted about each image as it was decoded."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fidwitness.codeset import MomentSet
+from fidwitness.maths.duplicates import exact_copies, first_equal
+from fidwitness.results.base import Check, Shown
+
+ALL_DIFFER = Check(
+    "common-shift",
+    "The fakes differ from the reals as a whole, as with blur, noise or compression throughout. "
+    "The findings show where that is strongest, and need not mean that any subject is missing.",
+)
+_PAIRS = 12
+_HANDLED = {
+    "transparent": ("transparency", "had see-through pixels, and were laid on white"),
+    "rotated": (
+        "exif-orientation",
+        "were turned upright by their EXIF tag, which pytorch-fid ignores",
+    ),
+    "animated": ("animation", "have several frames, of which only the first was used"),
+}
+
+
+def of_images(real: MomentSet, fake: MomentSet) -> list[Check]:
+    """Return the checks that bear on any use of the two sets."""
+    found = []
+    if real.fingerprint == fake.fingerprint:
+        found.append(Check("same-images", "Both sides are the same images, so the distance is 0."))
+    if real.facts is not None and fake.facts is not None:
+        found += _compression(real.facts, fake.facts)
+        found += _size(real.facts, fake.facts) if real.protocol.crop is None else []
+        found += _colour(real.facts, fake.facts)
+    for role, images in (("real", real), ("fake", fake)):
+        found += _one_side(role, images)
+    return found
+
+
+def exact_repeats(real: MomentSet, fake: MomentSet) -> list[Check]:
+    """Return the duplicates and copies that equal content shows, with no search."""
+    return [
+        *duplicates("real", real, first_equal(real.digests)),
+        *duplicates("fake", fake, first_equal(fake.digests)),
+        *copies(real, fake, exact_copies(real.digests, fake.digests)),
+    ]
+
+
+def duplicates(role: str, images: MomentSet, groups: np.ndarray) -> list[Check]:
+    """`groups` holds, for each image, the first row that shows the same picture."""
+    repeats = np.flatnonzero(groups != np.arange(len(groups)))
+    if not len(repeats):
+        return []
+    originals, first, sizes = np.unique(groups[repeats], return_index=True, return_counts=True)
+    largest = np.argsort(-sizes, kind="stable")[:_PAIRS]
+    message = f"{_some(len(repeats), images, role)} another {role} image, exactly or nearly."
+    if sizes.max() >= 4:
+        message += f" One picture occurs {sizes.max() + 1:,} times."
+    if len(repeats) >= 0.01 * len(groups):
+        message += (
+            " The generator has collapsed onto them, or seeds were reused."
+            if role == "fake"
+            else " They weigh more than they should."
+        )
+    pairs = (Shown.rows(role, images.names, rows[largest]) for rows in (originals, repeats[first]))
+    return [_of_pairs("duplicates", message, len(repeats), *pairs)]
+
+
+def copies(real: MomentSet, fake: MomentSet, copy_of: np.ndarray) -> list[Check]:
+    rows = np.flatnonzero(copy_of >= 0)
+    if not len(rows) or real.fingerprint == fake.fingerprint:
+        return []
+    message = (
+        f"{_some(len(rows), fake, 'fake')} a real image, exactly or nearly. "
+        f"Copying lowers the {real.protocol.distance_name} without making anything new."
+    )
+    return [_of_pairs("copies", message, len(rows), *copied(real, fake, copy_of, _PAIRS))]
+
+
+def copied(real: MomentSet, fake: MomentSet, copy_of: np.ndarray, count: int) -> list[list[Shown]]:
+    """Return a row of copied reals, and a row of their copies."""
+    rows = np.flatnonzero(copy_of >= 0)[:count]
+    return [Shown.rows("real", real.names, copy_of[rows]), Shown.rows("fake", fake.names, rows)]
+
+
+def _of_pairs(kind: str, message: str, count: int, *rows: list[Shown]) -> Check:
+    shown = list(zip(*rows, strict=True))
+    return Check(kind, message, count, [(a.name, b.name) for a, b in shown], shown)
+
+
+def _some(count: int, images: MomentSet, role: str) -> str:
+    return f"{count:,} of {images.count:,} {role} images {'repeats' if count == 1 else 'repeat'}"
+
+
+def _compression(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
+    def described(facts: np.ndarray) -> str:
+        if facts["lossy"].mean() < 0.5:
+            return "lossless"
+        formats, counts = np.unique(facts["format"][facts["lossy"]], return_counts=True)
+        return formats[counts.argmax()].decode() + (
+            f" (quality {quality(facts):.0f})" if quality(facts) else ""
+        )
+
+    def quality(facts: np.ndarray) -> float:
+        return float(np.median(facts["quality"]))
+
+    both_jpeg = quality(real) and quality(fake)
+    if abs(real["lossy"].mean() - fake["lossy"].mean()) > 0.5 or (
+        both_jpeg and abs(quality(real) - quality(fake)) >= 15
+    ):
+        yield Check(
+            "compression-mismatch",
+            f"The real images are {described(real)} and the fakes are {described(fake)}. "
+            "Compression alone moves the distance; save both sides the same way.",
+        )
+
+
+def _size(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
+    sizes = [
+        np.stack([facts["width"], facts["height"]], axis=1).astype(float) for facts in (real, fake)
+    ]
+    uniform = [bool((size == size[0]).all()) for size in sizes]
+    typical = [np.median(np.sort(size, axis=1), axis=0) for size in sizes]
+    square = [np.mean(size[:, 0] == size[:, 1]) for size in sizes]
+    differ = (
+        (sizes[0][0] != sizes[1][0]).any()
+        if all(uniform)
+        else np.abs(np.log(typical[0] / typical[1])).max() > 0.25
+    )
+    if differ or abs(square[0] - square[1]) > 0.5:
+        words = [
+            "{:.0f}x{:.0f}".format(*size[0])
+            if same
+            else "of mixed sizes, typically {:.0f}x{:.0f}".format(*np.median(size, axis=0))
+            for size, same in zip(sizes, uniform, strict=True)
+        ]
+        yield Check(
+            "size-mismatch",
+            f"The real images are {words[0]} and the fakes are {words[1]}. Resizing differently "
+            f"moves the distance; --crop {min(typical[0][0], typical[1][0]):.0f} crops and scales "
+            "both alike.",
+        )
+
+
+def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
+    sides = {"real": real, "fake": fake}
+    if abs(real["grey"].mean() - fake["grey"].mean()) > 0.5:
+        grey, coloured = sorted(sides, key=lambda role: -sides[role]["grey"].mean())
+        yield Check(
+            "colour-mismatch",
+            f"The {grey} images are grey and the {coloured} ones in colour. Convert both to one "
+            "colour mode.",
+        )
+
+    spans = {
+        role: (
+            np.quantile(facts["low"].min(axis=1), 0.01),
+            np.quantile(facts["high"].max(axis=1), 0.99),
+        )
+        for role, facts in sides.items()
+    }
+    narrow, wide = sorted(spans, key=lambda role: np.ptp(spans[role]))
+    if np.ptp(spans[narrow]) < 0.6 * np.ptp(spans[wide]):
+        used = {role: f"{low:.0f} to {high:.0f}" for role, (low, high) in spans.items()}
+        yield Check(
+            "range-mismatch",
+            f"The {narrow} images use only pixel values {used[narrow]}, and the {wide} ones "
+            f"{used[wide]}. They may have been rescaled twice; check how they are saved.",
+        )
+
+    # Red less blue changes sign, and keeps its size, when the two are swapped.
+    tints = [facts["mean"][:, 0] - facts["mean"][:, 2] for facts in (real, fake)]
+    clear = all(abs(tint.mean()) > max(1, 3 * tint.std() / np.sqrt(len(tint))) for tint in tints)
+    if clear and -3 < tints[0].mean() / tints[1].mean() < -1 / 3:
+        yield Check(
+            "channel-swap",
+            "Red and blue look swapped between the sides. OpenCV writes BGR; check how they "
+            "are saved.",
+        )
+
+
+def _one_side(role: str, images: MomentSet) -> Iterator[Check]:
+    resize = images.protocol.resize
+    if images.moments_by == "adm":
+        rest = f", and all else its {images.count:,} images" if images.count else ""
+        how = f" Images were resized as {resize} does." if resize else ""
+        yield Check(
+            "adm-reference",
+            f"The {role} side is an ADM reference: the distance uses its whole-set moments{rest}."
+            f"{how}",
+        )
+    elif images.moments_by == "peer":
+        how = (
+            f": --resize {resize} here. Use pytorch-fid for that tool's files, tensorflow for "
+            "those of ADM, EDM, StyleGAN, torch-fidelity and TensorFlow's own code, and clean for "
+            "clean-fid's"
+        )
+        yield Check(
+            "unrecorded-statistics",
+            f"The {role} side is a mu/sigma file with no record of how it was made. The number "
+            f"holds only if it used the same network and resizing{how if resize else ''}.",
+        )
+    if images.facts is not None and np.median(images.facts["high"].max(axis=1)) < 16:
+        yield Check(
+            "near-black",
+            f"Most {role} images are nearly black, so the distance says little about them. If "
+            "they are 16-bit, name their --pixel-range, and make any reference file of them again.",
+        )
+    if images.skipped:
+        yield Check(
+            "skipped",
+            f"Unreadable {role} images were left out: {len(images.skipped):,}, such as "
+            f"{images.skipped[0]}.",
+            len(images.skipped),
+        )
+    for fact, (kind, what) in _HANDLED.items():
+        if images.facts is not None and (count := int(images.facts[fact].sum())):
+            yield Check(kind, f"{count:,} of the {role} images {what}.", count)
+
+
+def of_counts(real: MomentSet, fake: MomentSet) -> list[Check]:
+    """Return the check on a Fréchet distance between few images."""
+    counts = [images.count for images in (real, fake) if images.count and images.own_moments]
+    if (count := min(counts, default=2048)) >= 2048:
+        return []
+    shows = (
+        "hardly any defect can be told from chance"
+        if count < 50
+        else "only large defects can be told from chance"
+        if count < 1000
+        else "small defects may be missed"
+    )
+    message = (
+        f"With {count:,} images on a side, {shows}, and much of the {real.protocol.distance_name} "
+        "is sampling noise: compare it only with runs of the same counts."
+    )
+    return [Check("few-images", message, count)]

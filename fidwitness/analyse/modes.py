@@ -1,0 +1,153 @@
+"""The modes of the real images, each one's share of a set, and when one is lost.
+
+Modes are drawn from the reals alone, so every checkpoint meets them on equal terms. `compare`,
+`gate` and `batch` all take their shares from `Modes.measure` and their verdicts from `losses`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from fidwitness.analyse.findings import WIDTH
+from fidwitness.analyse.labels import class_numbers, enriched
+from fidwitness.codeset import CodeSet
+from fidwitness.maths import candidates, partitions, shares, shift
+from fidwitness.maths.candidates import Pool
+from fidwitness.maths.duplicates import first_equal
+from fidwitness.maths.embedding import Embedding
+from fidwitness.maths.moments import sample
+from fidwitness.maths.partitions import Partition
+from fidwitness.maths.shares import Confusion, Shares
+from fidwitness.results.base import top
+
+_CLUSTER_COUNTS = (12, 9, 16, 7, 5, 3, 24)  # `batch` follows the first that there are reals for
+_SAMPLE = 2000  # points that tell whether two checkpoints differ as a whole
+MIN_SHARE = 0.005  # of the reals, for a mode to be judged
+# The probabilities of calling a mode lost in an unchanged generator. Users mean classes by modes.
+_CLASS_LEVEL, _CLUSTER_LEVEL = 0.011, 0.004
+# The least loss. When every image has changed, blur alone takes up to half of a mode.
+MIN_LOSS, _MIN_LOSS_IF_ALL_DIFFER = 1 / 3, 0.6
+# A lost mode must have had the first part of its real share, and now be below the second by this
+# z-score. So ceasing to make something too often is no loss.
+_COVERED, SHORT, SHORT_Z = 0.4, 0.8, 2.0
+
+
+@dataclass(frozen=True)
+class Mode:
+    label: str | None
+    is_class: bool
+    rows: list[int]  # of its most typical reals; none if it is too small to be judged
+    partition: int
+    cell: int
+
+
+@dataclass(frozen=True)
+class ModeShares:
+    shares: Shares
+    points: np.ndarray  # a sample of the set's embedded images
+
+
+@dataclass(frozen=True)
+class Modes:
+    embedding: Embedding
+    partitions: list[Partition]  # the classes first, if there are any
+    confusion: Confusion | None  # of the classes, on held-out reals
+    modes: list[Mode]  # every cell of each partition in turn
+    real: Shares
+
+    @cached_property
+    def judged(self) -> np.ndarray:
+        return np.array([bool(mode.rows) for mode in self.modes], dtype=bool)
+
+    @property
+    def followed(self) -> list[int]:
+        """The modes of one partition: the classes, unless each of them is too small to judge."""
+        judged = np.flatnonzero(self.judged).tolist()
+        return [i for i in judged if self.modes[i].partition == self.modes[judged[0]].partition]
+
+    @cached_property
+    def critical_z(self) -> np.ndarray:
+        """The z-score that each mode needs, with its family's level divided among its members."""
+        is_class, quantile = np.array([mode.is_class for mode in self.modes]), NormalDist().inv_cdf
+        classes, clusters = (np.sum(self.judged & family) for family in (is_class, ~is_class))
+        level = _CLUSTER_LEVEL if classes else _CLUSTER_LEVEL + _CLASS_LEVEL
+        by_family = (
+            quantile(1 - _CLASS_LEVEL / max(classes, 1)),
+            quantile(1 - level / max(clusters, 1)),
+        )
+        return np.where(self.judged, np.where(is_class, *by_family), np.inf)
+
+    def measure(self, images: CodeSet) -> ModeShares:
+        points = self.embedding(images.codes)
+        kept = candidates.independent(candidates.repeats(first_equal(images.digests)))
+        probabilities = [partition.probabilities(points) for partition in self.partitions]
+        found = shares.estimate(probabilities, kept, self.confusion)
+        some = sample([points[kept]], _SAMPLE, np.random.default_rng(0))
+        return ModeShares(found, some.astype(np.float16))
+
+
+@dataclass(frozen=True)
+class Losses:
+    """For each mode, the part of its share that has gone, and whether that is no accident."""
+
+    size: np.ndarray
+    z_score: np.ndarray
+    significant: np.ndarray
+    limit: float
+
+    @property
+    def lost(self) -> np.ndarray:
+        return self.significant & (self.size >= self.limit)
+
+
+def losses(modes: Modes, before: Shares, now: Shares, all_differ: bool) -> Losses:
+    """Set the shares `now` against those `before`: an earlier checkpoint's, or the reals' own."""
+    real, z_score = modes.real, shares.difference(before, now)
+    had = np.minimum(before.value, real.value) if all_differ else before.value
+    short = (now.value < SHORT * real.value) & (shares.difference(real, now) > SHORT_Z)
+    return Losses(
+        1 - now.value / had.clip(min=1e-12),
+        z_score,
+        (z_score > modes.critical_z) & (before.value >= _COVERED * real.value) & short,
+        _MIN_LOSS_IF_ALL_DIFFER if all_differ else MIN_LOSS,
+    )
+
+
+def differ_as_a_whole(before: ModeShares, now: ModeShares, seed: int) -> bool:
+    old, new = (side.points.astype(np.float64) for side in (before, now))
+    groups, rng = np.arange(len(old) + len(new)), np.random.default_rng(seed)
+    return shift.differ_as_a_whole(Pool.of(old, new, np.full(len(old), -1), groups, rng))
+
+
+def find(real: CodeSet, seed: int) -> Modes | None:
+    """Return the reals' classes and clusters, unless there are too few images for either."""
+    rng = np.random.default_rng(seed)
+    embedding = Embedding.fit([real.codes], WIDTH, rng)
+    points, (names, classes) = embedding(real.codes), class_numbers(real.labels)
+    pool = Pool.of(points, points[:0], classes, first_equal(real.digests), rng)
+    cuts, modes, probabilities, confusion = list[Partition](), [], [], None
+    if (held_out := candidates.held_out_classes(pool)) is not None:
+        truth, own = classes[classes >= 0], points[classes >= 0]
+        confusion = Confusion.of(truth, held_out[classes >= 0].argmax(axis=1), len(names))
+        cuts.append(partitions.discriminant(own, truth, len(names)))
+        probabilities.append(held_out)
+        margins = cuts[0].margins(points)
+        for cell, name in enumerate(names):
+            large = np.mean(truth == cell) >= MIN_SHARE
+            rows = top(np.where(classes == cell, margins[:, cell], np.nan)) if large else []
+            modes.append(Mode(name, True, rows, 0, cell))
+    for count in (count for count in _CLUSTER_COUNTS if 12 * count <= pool.independent.sum()):
+        partition = partitions.clusters(points[pool.independent], count, rng)
+        cells, margins = partition.cells(points), partition.margins(points)
+        for cell in range(count):
+            inside = [real.labels[row] for row in np.flatnonzero(cells == cell)]
+            rows = top(margins[:, cell]) if len(inside) >= MIN_SHARE * len(cells) else []
+            modes.append(Mode(enriched(inside, real.labels), False, rows, len(cuts), cell))
+        cuts.append(partition)
+        probabilities.append(partition.probabilities(points))
+    if not cuts:
+        return None
+    own_shares = shares.estimate(probabilities, pool.independent, confusion, labelled=True)
+    return Modes(embedding, cuts, confusion, modes, own_shares)

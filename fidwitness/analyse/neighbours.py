@@ -1,0 +1,68 @@
+"""The searches over pairs of images: nearest neighbours, duplicates and copies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.codeset import CodeSet
+from fidwitness.maths import duplicates, neighbours
+from fidwitness.maths.duplicates import Duplicates
+from fidwitness.maths.pairs import HOST, Backend
+
+
+@dataclass(frozen=True)
+class AmongReals:
+    """The search within the reals, which serves every set of fakes."""
+
+    within: neighbours.Within
+    duplicates: Duplicates
+    realism: np.ndarray | None  # of each real, without itself
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    reals: AmongReals
+    across: neighbours.Across
+    fake_groups: np.ndarray  # for each fake, the first that shows the same picture
+    copy_of: np.ndarray  # for each fake, the real that it copies, or -1
+
+
+def among_reals(real: CodeSet, backend: Backend = HOST) -> AmongReals:
+    within = neighbours.within(real.codes, backend)
+    repeated = duplicates.within(_images(real), backend, within)
+    realism = neighbours.held_out_realism(real.codes, within, repeated.groups, backend)
+    return AmongReals(within, repeated, realism)
+
+
+def search(real: CodeSet, fake: CodeSet, reals: AmongReals, backend: Backend = HOST) -> Neighbours:
+    within = neighbours.within(fake.codes, backend)
+    across = neighbours.across(real.codes, fake.codes, reals.within, within, backend)
+    known = None if real.facts is not None else (across.nearest_real, across.nearest_real_distance)
+    copy_of = duplicates.copies(_images(real), _images(fake), reals.duplicates, backend, known)
+    return Neighbours(
+        reals, across, duplicates.within(_images(fake), backend, within).groups, copy_of
+    )
+
+
+def duplicates_in(images: CodeSet) -> Duplicates:
+    return duplicates.within(_images(images))
+
+
+def copies(real: CodeSet, fake: CodeSet, real_duplicates: Duplicates) -> np.ndarray:
+    """Return the real that each fake copies, or -1."""
+    return duplicates.copies(_images(real), _images(fake), real_duplicates)
+
+
+def pooled_groups(
+    real_groups: np.ndarray, fake_groups: np.ndarray, copy_of: np.ndarray
+) -> np.ndarray:
+    """Number the pictures of both sides, reals first, so that a copy has its original's number."""
+    original = copy_of[fake_groups]
+    fakes = np.where(original >= 0, real_groups[original], len(real_groups) + fake_groups)
+    return np.concatenate([real_groups, fakes])
+
+
+def _images(images: CodeSet) -> duplicates.Images:
+    if (facts := images.facts) is None:
+        return duplicates.Images(images.codes, images.digests)
+    return duplicates.Images(images.codes, images.digests, facts["signature"], facts["mean"])

@@ -1,0 +1,18 @@
+"""A gate's rules, in the order of their verdicts. A new one is an import here.
+
+Together the baseline rules fail an unchanged generator at most 2% of the time, so the level of a
+new one must come out of theirs.
+"""
+
+# ruff: noqa: F401, I001
+from fidwitness.analyse.rules.base import BaselineRule, Limit
+
+from fidwitness.analyse.rules.limits import MAX_FID, MAX_BURES, MAX_KID
+from fidwitness.analyse.rules.limits import MIN_PRECISION, MIN_RECALL, MIN_REALISM, MAX_COPIES
+from fidwitness.analyse.rules.baseline_fid import BASELINE_FID
+from fidwitness.analyse.rules.lost_mode import LOST_MODE
+from fidwitness.analyse.rules.baseline_copies import BASELINE_COPIES
+
+_LISTED = list(globals().values())
+LIMITS = {rule.keyword: rule for rule in _LISTED if isinstance(rule, Limit)}
+BASELINE_RULES = [rule for rule in _LISTED if isinstance(rule, BaselineRule)]

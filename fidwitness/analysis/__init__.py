@@ -1,1 +1,0 @@
-"""Code sets become frozen results."""

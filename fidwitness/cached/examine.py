@@ -1,0 +1,56 @@
+"""Examining through the cache, so that a repeat run needs no network."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from fidwitness.codeset import MomentSet
+from fidwitness.errors import WeightsUnavailable
+from fidwitness.examine import classes, pictures
+from fidwitness.results.comparison import Comparison
+from fidwitness.results.gallery import Gallery
+from fidwitness.runtime.network import Network
+from fidwitness.sources.pictures import ImageSet, report_key
+
+_RETRY_AFTER = 3600  # seconds; behind a firewall, every try waits for a time-out
+
+
+def gallery(
+    network: Network, result: Comparison, sets: Mapping[str, MomentSet], heat: bool
+) -> Gallery:
+    """Return a comparison's thumbnails, and with `heat` its heat maps where there can be any."""
+    maps, key = {}, (sets["real"].key, sets["fake"].key, result.seed, result.witness)
+    for side in (
+        ("real", "fake") if heat and network.is_inception and result.kernel == "linear" else ()
+    ):
+        if isinstance(images := sets[side], ImageSet):
+            compute = partial(pictures.heat_maps, network, result, side, images)
+            maps[side] = network.run.cache.get_or_compute("maps", (key, side), np.ndarray, compute)
+    return pictures.gallery(result, sets, maps)
+
+
+def imagenet_classes(
+    network: Network, sets: Mapping[str, MomentSet], wanted: Mapping[str, list[int]]
+) -> dict[str, dict[int, list[str]]]:
+    """Return the classes of the `wanted` rows, on each side where they can be had."""
+    cache, found = network.run.cache, {}
+    for side, rows in wanted.items():
+        may_download = (
+            time.time() - (cache.load("offline", classes.NAMER, float) or 0) > _RETRY_AFTER
+        )
+        images = sets[side].with_codes("naming")
+        compute = partial(classes.imagenet_classes, network, images, rows, may_download)
+        with suppress(WeightsUnavailable):
+            key = report_key(images), rows
+            if labels := cache.get_or_compute("labels", key, dict[int, list[str]], compute):
+                found[side] = labels
+            continue
+        if may_download:
+            cache.save("offline", classes.NAMER, time.time())
+        network.run.observer.notice(
+            f"Findings go without 'looks like' names: {classes.NAMER} cannot be downloaded."
+        )
+    return found

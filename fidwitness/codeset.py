@@ -1,0 +1,77 @@
+"""One side of a comparison as arrays, whatever it came from: what loading hands to analysis."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fidwitness.errors import only_moments
+from fidwitness.maths.frechet import Gaussian
+from fidwitness.maths.moments import Moments, factor, moments_of
+from fidwitness.protocol import Protocol
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MomentSet:
+    """A set without codes. `fid` still reads a reference file's names, digests and facts."""
+
+    source: str
+    protocol: Protocol
+    count: int | None  # a peer's file does not record it
+    fingerprint: str  # of the content, whatever the names and their order
+    stored_moments: Moments | None = None
+    # A peer's file has no record of how its moments were made. ADM's may hold images too, which
+    # are then a sample of the set that the moments describe.
+    moments_by: Literal["fidwitness", "peer", "adm"] = "fidwitness"
+    inception_score: tuple[float, float] | None = None  # as stored in a reference file
+    skipped: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    labels: list[str | None] = field(default_factory=list)
+    digests: np.ndarray = field(default_factory=lambda: np.empty((0, 16), np.uint8))
+    facts: np.ndarray | None = None  # see `sources.facts`; bare codes have none
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.stored_moments or moments_of(self.with_codes("a distance").codes)
+
+    @property
+    def own_moments(self) -> bool:
+        """Whether the moments are of just these images."""
+        return self.moments_by == "fidwitness"
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether there are too few images for the covariance to have full rank."""
+        return self.own_moments and (self.count or 0) <= self.protocol.width
+
+    @cached_property
+    def gaussian(self) -> Gaussian:
+        if self.is_thin and isinstance(self, CodeSet):
+            return Gaussian.of(self.codes)
+        return Gaussian(self.moments.mean, factor(self.moments.covariance))
+
+    @cached_property
+    def key(self) -> str:
+        """Identifies everything that an analysis can read from this set, except its source."""
+        content = self.protocol, self.fingerprint, self.moments_by, self.facts is None
+        listing = self.names, self.labels, self.skipped
+        return fingerprint(repr((content, listing)).encode(), self.digests.tobytes())
+
+    def with_codes(self, purpose: str) -> "CodeSet":
+        if not isinstance(self, CodeSet):
+            raise only_moments(self.source, purpose)
+        return self
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CodeSet(MomentSet):
+    codes: np.ndarray  # (n, width), in name order
+
+
+def fingerprint(*parts: bytes | np.ndarray) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).data)
+    return digest.hexdigest()[:32]

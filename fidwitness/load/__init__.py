@@ -1,0 +1,8 @@
+"""Stage 1: any source becomes a set of codes, with its labels and what was noted of its pixels."""
+
+from fidwitness.load.checkpoints import Checkpoints
+from fidwitness.load.config import gate_options
+from fidwitness.load.loader import Loader
+from fidwitness.load.opening import open_sources
+
+__all__ = ["Checkpoints", "Loader", "gate_options", "open_sources"]

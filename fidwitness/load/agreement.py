@@ -1,0 +1,172 @@
+"""The one protocol of a run, from its options and from what its sources already are."""
+
+import os
+import platform
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fidwitness import protocol as protocols
+from fidwitness.encoders import weights as weight_files
+from fidwitness.encoders.catalogue import ENCODERS
+from fidwitness.encoders.host import Host
+from fidwitness.errors import InputError, WeightsUnavailable, option
+from fidwitness.protocol import Protocol
+from fidwitness.runtime.network import Network
+from fidwitness.runtime.run import Run
+from fidwitness.runtime.settings import Settings
+from fidwitness.sources.reference import ReferenceFile
+from fidwitness.sources.source import Codes, PeerMoments, Source
+from fidwitness.store.cache import Cache
+
+
+def agree(run: Run, sources: Sequence[Source], may_switch: bool) -> Network:
+    """Settle the protocol, and find the weights if any source has images to encode.
+
+    With `may_switch`, a run on images alone goes on without the FID weights.
+    """
+    settings, observer = run.settings, run.observer
+    stored = next((source for source in sources if isinstance(source, ReferenceFile)), None)
+    peers = [source for source in sources if isinstance(source, PeerMoments)]
+    peer = max(peers, key=lambda source: source.adm, default=None)
+    table = next((source for source in sources if isinstance(source, Codes)), None)
+    has_images = any(source.images for source in sources)
+    if stored:
+        wanted = stored.header.protocol
+        asked = _asked(settings, wanted)
+        if asked != wanted:
+            raise InputError(
+                f"{stored.name}: this reference file was made another way than the options ask "
+                f"({wanted.differences(asked)}). Leave those options out, or make the file again."
+            )
+        if peer and peer.adm and suits_moments(peer, wanted):
+            _require_adms_resize(stored.name, peer.name, settings.resize, wanted)
+    elif table:
+        wanted = Protocol("codes", width=table.width)
+    else:
+        wanted = _from_options(settings, peer)
+        if len(peers) == len(sources) and not has_images:
+            wanted = _of_moments_alone(settings, wanted)
+
+    weights = None
+    if wanted.encoder in ENCODERS and (settings.weights or has_images):
+        try:
+            weights = weight_files.find(wanted.encoder, settings.weights, observer.notice)
+        except WeightsUnavailable as error:
+            if wanted.encoder != "inception-fid":
+                raise
+            if settings.encoder or stored or peer or not may_switch:
+                again = " on images, or on statistics made with it" if stored or peer else ""
+                raise WeightsUnavailable(
+                    f"{error} Or use {option('encoder', 'inception-imagenet')}{again}; its "
+                    "distance is not FID."
+                ) from error
+            observer.notice(
+                f"{error} Going on with inception-imagenet, whose Fréchet distance is not FID and "
+                "cannot be compared with published figures."
+            )
+            wanted = replace(wanted, encoder="inception-imagenet")
+            weights = weight_files.find(wanted.encoder, None, observer.notice)
+        wanted = replace(wanted, weights_sha256=weights.sha256, decoding=protocols.DECODING_RULES)
+        if wanted.precision == "fast" and not stored:
+            wanted = replace(wanted, number_type=_fast_number_type(settings.device, run.cache))
+    return Network(run, wanted, weights)
+
+
+def check(source: Source, protocol: Protocol) -> None:
+    """Refuse a source whose codes or moments were not made by `protocol`."""
+    if isinstance(source, ReferenceFile) and source.header.protocol != protocol:
+        raise InputError(
+            f"{source.name}: this reference file has another protocol than the rest of this run "
+            f"({source.header.protocol.differences(protocol)}). Make it again with the same "
+            f"options and weights, or pass the weights that made it with {option('weights')}."
+        )
+    if isinstance(source, Codes) and protocol != Protocol("codes", width=source.width):
+        raise InputError(
+            f"{source.name}: these codes are {source.width} wide with no record of their "
+            f"encoder, and the other side's are {protocol.encoder}, {protocol.width} wide. "
+            "Give both sides as codes of one width, or neither."
+        )
+    if source.images and protocol.encoder == "codes":
+        raise InputError(
+            f"{source.name}: images cannot be compared with codes of an unknown encoder. "
+            f"Give both sides as codes (`stats` writes them with {option('codes')}), or neither."
+        )
+    if isinstance(source, PeerMoments) and not source.images:
+        known = source.width in ENCODERS["inception-fid"].widths
+        suitable = ("inception-fid", "unknown") if known else ("codes",)
+        if protocol.encoder not in suitable or protocol.precision != "exact":
+            raise InputError(
+                f"{source.name}: a mu/sigma file has no record of how it was made, so it goes only "
+                f"with exact inception-fid codes, and this run's are {protocol.precision} "
+                f"{protocol.encoder}. Use those, or make the file with `fidwitness stats`."
+            )
+        if source.width != protocol.width:
+            raise InputError(
+                f"{source.name}: its moments are {source.width} wide, and the other "
+                f"side's are {protocol.width}. Use the same {option('dims')} for both."
+            )
+
+
+def suits_moments(source: PeerMoments, protocol: Protocol) -> bool:
+    """Whether the moments of an ADM reference are of the codes that `protocol` makes."""
+    made = protocol.encoder, protocol.precision, protocol.crop, protocol.width
+    return made == ("inception-fid", "exact", None, source.width)
+
+
+def _require_adms_resize(stored: str, adm: str, named: str | None, protocol: Protocol) -> None:
+    if not named and protocol.resize != "tensorflow":
+        raise InputError(
+            f"{stored}: this reference file was resized as {protocol.resize} does, and the ADM "
+            f"statistics in {adm} as tensorflow does. Make it again with "
+            f"{option('resize', 'tensorflow')}."
+        )
+
+
+def _of_moments_alone(settings: Settings, protocol: Protocol) -> Protocol:
+    """Only Inception's last layer is 2,048 wide. Moments of 768 are as likely a transformer's."""
+    unknown = protocol.encoder == "inception-fid" and protocol.width != 2048 and not settings.dims
+    return Protocol("unknown", width=protocol.width) if unknown else protocol
+
+
+def _asked(settings: Settings, base: Protocol) -> Protocol:
+    """Return `base` with every option that was given. Bare codes have none to set."""
+    if base.encoder == "codes":
+        return base
+    given = {name: getattr(settings, name) for name in ("encoder", "resize", "crop", "precision")}
+    given["width"] = settings.dims
+    return replace(base, **{name: value for name, value in given.items() if value is not None})
+
+
+def _from_options(settings: Settings, peer: PeerMoments | None) -> Protocol:
+    encoder = settings.encoder or "inception-fid"
+    model = ENCODERS[encoder]
+    width = model.widths[-1]
+    if peer and encoder == "inception-fid":
+        width = peer.width
+        if width not in model.widths:
+            return Protocol("codes", width=width)
+    if settings.dims not in (None, *model.widths):
+        widths = ", ".join(map(str, model.widths))
+        raise InputError(f"{option('dims', settings.dims)}: {encoder} offers {widths}.")
+    if model.own_resize and settings.resize:
+        raise InputError(f"{option('resize')}: {encoder} has one way to resize. Leave it out.")
+    preset = "tensorflow" if peer and peer.adm else "pytorch-fid"
+    resize = model.own_resize.name if model.own_resize else preset
+    # Two mu/sigma files need no weights, and are taken to come from the published ones.
+    return _asked(settings, Protocol(encoder, protocols.FID_SHA256, resize, width=width))
+
+
+def _fast_number_type(device: str, cache: Cache) -> str:
+    """Ask torch once per machine, so that a repeat run need not import it."""
+
+    def ask() -> str:
+        from fidwitness.encoders import devices
+
+        return devices.fast_number_type(devices.choose(device, Host()))
+
+    machine = (
+        platform.node(),
+        os.environ.get("CUDA_VISIBLE_DEVICES"),
+        os.path.exists("/dev/nvidiactl"),
+    )
+    return cache.get_or_compute("devices", (machine, device), str, ask)

@@ -1,0 +1,57 @@
+"""Sets from what needs no network: codes, reference files and peers' moments."""
+
+from typing import Any
+
+import numpy as np
+
+from fidwitness.codeset import CodeSet, MomentSet, fingerprint
+from fidwitness.protocol import Protocol
+from fidwitness.sources import reference
+from fidwitness.sources.pictures import ThumbnailSet
+from fidwitness.sources.source import Codes, PeerMoments, digest
+from fidwitness.store.codes import keys
+
+
+def identity_of(digests: np.ndarray) -> dict[str, Any]:
+    """Return the fields of a set that follow from its images' digests."""
+    content = fingerprint(*sorted(keys(digests)))
+    return {"count": len(digests), "digests": digests, "fingerprint": content}
+
+
+def moments_of_peer(source: PeerMoments) -> dict[str, Any]:
+    """Return the fields of a set that follow from a peer's moments."""
+    moments = source.read()
+    return {
+        "stored_moments": moments,
+        "moments_by": "adm" if source.adm else "peer",
+        "fingerprint": fingerprint(moments.mean, moments.covariance),
+    }
+
+
+def from_codes(source: Codes, protocol: Protocol) -> CodeSet:
+    codes = source.read()
+    return CodeSet(
+        source=source.name,
+        protocol=protocol,
+        names=source.names,
+        labels=source.labels,
+        codes=codes,
+        **identity_of(np.frombuffer(b"".join(map(digest, codes)), np.uint8).reshape(-1, 16)),
+    )
+
+
+def from_reference(source: reference.ReferenceFile, per_image: bool) -> MomentSet:
+    path, header, adm = source.given.path, source.header, source.header.whole_set_moments
+    # What the quick checks read is small, so it comes along even without the codes.
+    wanted = {"facts", "digests", *(["codes"] if per_image else [])}.intersection(header.arrays)
+    fields: dict[str, Any] = reference.read_arrays(path, sorted(wanted)) if wanted else {}
+    if (
+        adm or "codes" not in wanted or header.count > header.protocol.width
+    ):  # else quick to compute
+        fields["stored_moments"] = reference.read_moments(path, None if adm else header.count)
+    alike = ("protocol", "count", "fingerprint", "names", "labels", "skipped", "inception_score")
+    fields |= {name: getattr(header, name) for name in alike}
+    fields |= {"source": source.name, "moments_by": "adm" if adm else "fidwitness"}
+    if "codes" not in wanted:
+        return MomentSet(**fields)
+    return ThumbnailSet(**fields, path=path) if "thumbnails" in header.arrays else CodeSet(**fields)

@@ -1,0 +1,77 @@
+"""A training run's checkpoints, one in memory at a time. One that fails does not stop the rest."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from fidwitness.codeset import CodeSet
+from fidwitness.errors import InputError
+from fidwitness.load.loader import Loader
+from fidwitness.load.opening import as_given, open_source
+from fidwitness.results.batch import Failure, natural_key
+from fidwitness.runtime.run import Run
+from fidwitness.sources.pictures import report_key
+from fidwitness.sources.source import Given, Images, Source
+
+
+class Checkpoints:
+    def __init__(self, run: Run, real: Any, fakes: Iterable[Any] | Mapping[str, Any]) -> None:
+        named = _in_order(fakes)
+        first, *rest = as_given(run, [("real", real), *named.items()])
+        self._given, self.errors = dict(zip(named, rest, strict=True)), list[Failure]()
+        source, self.opened = open_source(first), dict[str, Source]()
+        for name, given in self._given.items():
+            with self.attempt(name):
+                self.opened[name] = open_source(given)
+        # Images follow a stored checkpoint's protocol only if all are stored, so that one stray
+        # file cannot set the protocol for the rest.
+        opened = list(self.opened.values())
+        images = [checkpoint for checkpoint in opened if checkpoint.images]
+        self._loader = Loader(run, [source, *(images or opened[:1])], may_switch=True)
+        self.network, self._last = self._loader.network, dict[str, CodeSet]()
+        with run.cache.pinning():
+            self.reals = self._loader.load(source)
+
+    @contextmanager
+    def attempt(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            # The message goes into the report, so a `~` stays as it was typed.
+            given, message = self._given[name], str(error)
+            typed = message.replace(str(given.path), given.name) if given.is_path else message
+            self.errors.append(Failure(name, typed))
+
+    def load(self, name: str) -> CodeSet:
+        if name not in self._last:
+            self._last.clear()
+            fakes = self._loader.load(self.opened[name]).with_codes("ranking at equal counts")
+            self._last[name] = replace(fakes, source=name)
+        return self._last[name]
+
+    def key(self, name: str) -> str:
+        """Identify all that a report can show of the reals and a checkpoint, without encoding."""
+        source = self.opened[name]
+        with self.network.run.cache.pinning("hashes"):
+            own = (
+                self._loader.key(source)
+                if isinstance(source, Images)
+                else report_key(self.load(name))
+            )
+        return f"{report_key(self.reals)} {own}"
+
+
+def _in_order(fakes: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(fakes, Mapping):
+        named = {str(name): source for name, source in fakes.items()}
+    else:
+        sources = [fakes] if isinstance(fakes, str | os.PathLike) else fakes
+        if not isinstance(sources, Iterable):
+            raise InputError(f"fakes: got a {type(fakes).__name__}. Pass a list of sources.")
+        named = {Given(source, f"checkpoint {i}").name: source for i, source in enumerate(sources)}
+        named = {name: named[name] for name in sorted(named, key=natural_key)}
+    if not named:
+        raise InputError("No checkpoint was given. Name at least one, as in runs/step-*/.")
+    return named

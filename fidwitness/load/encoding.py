@@ -1,0 +1,78 @@
+"""Decoding and encoding, overlapped: each thread takes a chunk of images all the way."""
+
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fidwitness.sources.decode import Decoded
+from fidwitness.sources.facts import FACTS, describe
+from fidwitness.sources.pictures import Selection
+from fidwitness.sources.source import Item, chunks
+from fidwitness.workers import cores, ordered_map
+
+if TYPE_CHECKING:
+    from fidwitness.encoders.encoder import Encoder
+
+_HELD_PIXELS = 2**22  # decoded pixels that one thread gathers before it stages them
+
+
+@dataclass(frozen=True)
+class Encoded:
+    rows: list[int]
+    codes: np.ndarray
+    facts: np.ndarray
+    failures: dict[int, str]
+
+
+def encode(
+    job: Selection, encoder: Callable[[], "Encoder"], threads: int | None
+) -> Generator[Encoded, None, None]:
+    """Yield the job's codes a chunk at a time. The network loads only if an image decodes."""
+    items, failures = job.source.items(job.rows), dict[int, str]()
+    first = next((pair for pair in items if any(job.decodable([pair], failures))), None)
+    if failures:
+        yield Encoded([], np.empty((0, 0)), np.empty(0, FACTS), failures)
+    if first is None:
+        return
+    network = encoder()
+
+    def work(chunk: list[tuple[int, Item]]) -> Encoded:
+        rows, staged, facts, failures = [], [], [], dict[int, str]()
+        for group in _groups(job.decodable(chunk, failures)):
+            rows += [row for row, _ in group]
+            facts.append(describe([image for _, image in group]))
+            staged.append(network.stage([image.pixels for _, image in group]))
+        if not rows:
+            return Encoded([], np.empty((0, 0)), np.empty(0, FACTS), failures)
+        return Encoded(rows, network.codes(staged), np.concatenate(facts), failures)
+
+    tasks = chunks(chain([first], items), network.batch_size)
+    threads = threads or network.threads(cores(), job.decode(*first).size)
+    yield from network.in_streams(work, tasks, threads)
+
+
+def find_unreadable(job: Selection) -> dict[int, str]:
+    """Decode without encoding, so that one error can list every bad file."""
+    failures: dict[int, str] = {}
+    tasks = chunks(job.source.items(job.rows), 16)
+    for _ in ordered_map(
+        lambda chunk: sum(1 for _ in job.decodable(chunk, failures)), tasks, cores()
+    ):
+        pass
+    return failures
+
+
+def _groups(images: Iterator[tuple[int, Decoded]]) -> Iterator[list[tuple[int, Decoded]]]:
+    """Yield runs of images of one size, each small enough to hold as pixels."""
+    for (height, width, _), run in groupby(images, key=lambda pair: pair[1].pixels.shape):
+        group = []
+        for pair in run:
+            group.append(pair)
+            if len(group) * height * width >= _HELD_PIXELS:
+                yield group
+                group = []
+        if group:
+            yield group

@@ -1,0 +1,215 @@
+"""Opened sources become sets: look up, encode what is missing, store."""
+
+import sys
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fidwitness.codeset import MomentSet, fingerprint
+from fidwitness.errors import InputError, option
+from fidwitness.load import agreement, assembling, encoding
+from fidwitness.load.encoding import Encoded
+from fidwitness.load.hashing import Hashes, hash_images
+from fidwitness.load.opening import require_two
+from fidwitness.maths.duplicates import first_equal
+from fidwitness.runtime.run import Run
+from fidwitness.sources.facts import FACTS
+from fidwitness.sources.pictures import ImageSet, Selection
+from fidwitness.sources.reference import ReferenceFile
+from fidwitness.sources.source import Codes, Images, PeerMoments, Source
+from fidwitness.store.codes import CodeStore
+from fidwitness.workers import in_background
+
+if TYPE_CHECKING:
+    from fidwitness.load.ranks import Ranks
+
+# Under torchrun the command line puts here the other processes, which share the encoding.
+RANKS: ContextVar["Ranks | None"] = ContextVar("ranks", default=None)
+
+
+class UnreadableImages(InputError):
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        super().__init__(
+            "\n".join(lines) + f"\nRegenerate or remove {'it' if len(lines) == 1 else 'them'}, or "
+            f"pass {option('skip_unreadable', True)}. The images encoded so far are kept."
+        )
+
+
+class Loader:
+    """Loads sources under the one protocol that they and the options agree on."""
+
+    def __init__(self, run: Run, sources: Sequence[Source], may_switch: bool = False) -> None:
+        self.run, self.sources = run, sources
+        self.network = agreement.agree(run, sources, may_switch)
+        self.settings, self.observer, self.protocol = (
+            run.settings,
+            run.observer,
+            self.network.protocol,
+        )
+        self.store = CodeStore(run.cache, self.protocol)
+        self._fast_checked = self.protocol.precision == "exact"
+        self._hashed: dict[Images, Hashes] = {}
+
+    def load_all(self, per_image: bool = True) -> dict[str, MomentSet]:
+        """Return every source's set by role, or raise one error that lists all their bad files."""
+        for source in self.sources:
+            agreement.check(source, self.protocol)
+        sets, unreadable = dict[str, MomentSet](), list[str]()
+        for source in self.sources:
+            if sets and self.network.built and not self.network.built.on_cpu:
+                # The cores are nearly idle while a GPU encodes the next source.
+                in_background(partial(getattr, list(sets.values())[-1], "moments"))
+            try:
+                sets[source.given.role] = self.load(source, per_image, check_only=bool(unreadable))
+            except UnreadableImages as error:
+                unreadable += error.lines
+        if unreadable:
+            raise UnreadableImages(unreadable)
+        return sets
+
+    def load(self, source: Source, per_image: bool = True, check_only: bool = False) -> MomentSet:
+        """Load one source. Without `per_image`, a file that has moments gives only those.
+
+        Once a run has met a bad file it has `check_only`, to list the others without encoding.
+        """
+        agreement.check(source, self.protocol)
+        if isinstance(source, ReferenceFile):
+            return assembling.from_reference(source, per_image)
+        if isinstance(source, Codes):
+            return assembling.from_codes(source, self.protocol)
+        peer = {}
+        if isinstance(source, PeerMoments) and (not source.sample or self._uses_moments(source)):
+            peer = assembling.moments_of_peer(source)
+        if source.images and (per_image or not peer):
+            return self._from_images(source.images, check_only, peer)
+        return MomentSet(source=source.name, protocol=self.protocol, count=None, **peer)
+
+    def key(self, images: Images) -> str:
+        """Identify images by content, names and labels, without fetching their codes."""
+        listing = images.names, images.labels, images.refused, self.settings.skip_unreadable
+        return fingerprint(
+            repr((self.protocol, listing)).encode(), self._hashes(images).digests.tobytes()
+        )
+
+    def _hashes(self, images: Images) -> Hashes:
+        """Hash a source once, so that all that a run says of it is of the same images."""
+        if images not in self._hashed:
+            named = self.settings.pixel_range
+            self._hashed[images] = hash_images(images, named, self.run.cache, self.observer)
+        return self._hashed[images]
+
+    def _uses_moments(self, source: PeerMoments) -> bool:
+        """Whether an ADM reference's moments suit this run; the user is told."""
+        if agreement.suits_moments(source, self.protocol):
+            self.observer.notice(
+                f"{source.name} is an ADM reference: the distance uses its whole-set moments, and "
+                f"{option('resize', self.protocol.resize)}."
+            )
+            return True
+        self.observer.notice(
+            f"{source.name}: its moments are of exact, uncropped inception-fid codes, so only its "
+            "images are used."
+        )
+        return False
+
+    def _from_images(self, images: Images, check_only: bool, peer: dict[str, Any]) -> ImageSet:
+        strict = not self.settings.skip_unreadable
+        check_only = check_only or (strict and bool(images.refused))
+        # A caller that has imported torch may have a current GPU, which only its own thread knows.
+        early = not check_only and len(images.names) > 5000 and "torch" not in sys.modules
+        if early and not self.store.shards():
+            in_background(self.network.encoder)  # nothing is cached; load while hashing
+        hashes = self._hashes(images)
+        digests, failures = hashes.digests, dict(hashes.failures)
+        codes = np.empty((len(digests), self.protocol.width), np.float32)
+        facts = np.zeros(len(digests), FACTS)
+        done = self.store.fetch(digests, codes, facts)
+        done[list(failures)] = True
+
+        # Equal files are encoded once.
+        twin = first_equal(digests)
+        original = twin == np.arange(len(twin))
+        rows = np.flatnonzero(original & ~done).tolist()
+        job = Selection(images, rows, digests, self.protocol.crop, hashes.pixel_range)
+        copies = np.flatnonzero(~original & ~done).tolist()
+        if job.rows and not check_only and not (strict and failures):
+            with (
+                self.observer.task(f"Encoding {images.name}", len(job.rows)) as advance,
+                closing(self._encode(job)) as chunks,
+            ):
+                for chunk in chunks:
+                    if chunk.rows:
+                        codes[chunk.rows], facts[chunk.rows] = chunk.codes, chunk.facts
+                        done[chunk.rows] = True
+                    failures |= chunk.failures
+                    advance(len(chunk.rows) + len(chunk.failures))
+                    if strict and failures:
+                        break
+        if check_only or (strict and failures):
+            failures |= encoding.find_unreadable(
+                replace(job, rows=[row for row in job.rows if not done[row]])
+            )
+        codes[copies], facts[copies] = codes[twin[copies]], facts[twin[copies]]
+        failures |= {row: failures[twin[row]] for row in copies if twin[row] in failures}
+
+        if check_only or (strict and failures):
+            lines = [
+                f"{images.name.rstrip('/')}/{name}: {why}." for name, why in images.refused.items()
+            ]
+            raise UnreadableImages(
+                lines + [f"{images.locate(row)}: {failures[row]}." for row in sorted(failures)]
+            )
+        kept = [row for row in range(len(digests)) if row not in failures]
+        require_two(images.name, len(kept))
+        if failures:
+            codes, digests, facts = codes[kept], digests[kept], facts[kept]
+        return ImageSet(
+            source=images.name,
+            protocol=self.protocol,
+            names=[images.names[row] for row in kept],
+            labels=[images.labels[row] for row in kept],
+            skipped=sorted([*images.refused, *(images.names[row] for row in failures)]),
+            codes=codes,
+            facts=facts,
+            selection=replace(job, rows=kept),
+            **assembling.identity_of(digests) | peer,
+        )
+
+    def _encode(self, job: Selection) -> Generator[Encoded, None, None]:
+        """Yield the job's codes, caching them as they come."""
+        if not self._fast_checked:
+            self._check_fast(job)
+        local = partial(
+            encoding.encode, encoder=self.network.encoder, threads=self.settings.num_workers
+        )
+        ranks = RANKS.get()
+        chunks = ranks.share(job, self.protocol, self.settings, local) if ranks else local(job)
+        try:
+            with closing(chunks):
+                for chunk in chunks:
+                    if chunk.rows:
+                        self.store.add(job.digests[chunk.rows], chunk.codes, chunk.facts)
+                    yield chunk
+        finally:
+            self.store.close_shard()
+
+    def _check_fast(self, job: Selection) -> None:
+        rows = job.rows[:: max(1, len(job.rows) // 8)][:8]
+        images = [image.pixels for _, image in job.decodable(list(job.source.items(rows)), {})]
+        if images:
+            encoder, self._fast_checked = self.network.encoder(), True
+
+            def check(images: list[np.ndarray]) -> float:
+                return encoder.check_fast([encoder.stage([image]) for image in images])
+
+            (error,) = encoder.in_streams(check, [images], 1)
+            self.observer.notice(
+                f"{option('precision', 'fast')}: {self.protocol.number_type} codes are within "
+                f"{error:.2%} of exact ones on {len(images)} of these images."
+            )

@@ -1,1 +1,0 @@
-"""Any source or reference file becomes one `CodeSet`."""

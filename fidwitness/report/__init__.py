@@ -1,1 +1,0 @@
-"""Results become pages, sheets and exports."""

@@ -1,0 +1,1 @@
+"""What a command holds while it runs, which loading and examining share."""

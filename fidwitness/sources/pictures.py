@@ -1,0 +1,92 @@
+"""A loaded set's way back to its pixels: in their source, or in a reference file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from fidwitness.codeset import CodeSet, MomentSet
+from fidwitness.errors import InputError
+from fidwitness.sources import reference
+from fidwitness.sources.decode import Decoded, decode
+from fidwitness.sources.source import Images, Item, Unreadable, content, digest, in_range
+from fidwitness.workers import cores, ordered_map
+
+THUMBNAIL_ARRAYS = ["thumbnails", "thumbnail_ends"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some rows of a source, with the digests that their content had when it was hashed."""
+
+    source: Images
+    rows: Sequence[int]
+    digests: np.ndarray  # of every row of the source
+    crop: int | None
+    pixel_range: str  # of its 16-bit files
+
+    def decode(self, row: int, item: Item) -> Decoded:
+        data = content(item)
+        # Otherwise the new image's code would be cached for good under the old one's digest.
+        now, then = digest(data), self.digests[row].tobytes()
+        if now != then and in_range(now, self.pixel_range) != then:
+            raise Unreadable("it changed while it was being read")
+        return decode(data, self.crop, self.pixel_range)
+
+    def decodable(
+        self, chunk: list[tuple[int, Item]], failures: dict[int, str]
+    ) -> Iterator[tuple[int, Decoded]]:
+        for row, item in chunk:
+            try:
+                yield row, self.decode(row, item)
+            except Unreadable as error:
+                failures[row] = str(error)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ImageSet(CodeSet):
+    """A set whose images are at hand, as the encoder saw them."""
+
+    selection: Selection  # its `rows` map a code's row to its source's row
+
+    def pixels(self, rows: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each of the `rows` once, with its image."""
+        source, wanted = self.selection.source, {self.selection.rows[row]: row for row in rows}
+
+        def work(pair: tuple[int, Item]) -> tuple[int, np.ndarray]:
+            try:
+                return wanted[pair[0]], self.selection.decode(*pair).pixels
+            except Unreadable as error:
+                raise InputError(
+                    f"{source.locate(pair[0])}: {error}. Run again once it is written."
+                ) from error
+
+        return ordered_map(work, source.items(sorted(wanted)), min(cores(), 4))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ThumbnailSet(CodeSet):
+    """A set from a reference file that holds small copies of its images."""
+
+    path: Path
+
+    @cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return reference.read_arrays(self.path, THUMBNAIL_ARRAYS)
+
+    def pixels(self, rows: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
+        data, ends = (self._arrays[name] for name in THUMBNAIL_ARRAYS)
+        for row in set(rows):
+            try:
+                yield row, decode(data[ends[row - 1] if row else 0 : ends[row]].tobytes()).pixels
+            except Unreadable as error:
+                raise InputError(
+                    f"{self.path}: thumbnail {row}: {error}. Make the file again."
+                ) from error
+
+
+def report_key(images: MomentSet) -> str:
+    """Identify everything that a report can show of a set."""
+    return f"{images.key} {type(images).__name__}"

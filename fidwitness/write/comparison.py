@@ -1,0 +1,78 @@
+"""The files of a comparison's report."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from fidwitness.results.comparison import Comparison, Witness
+from fidwitness.results.gallery import Gallery
+from fidwitness.write import output, pages, sheets, tables, tiles, words
+
+R = TypeVar("R", bound=Comparison)
+
+COMPARISON_FILES = ("index.html", "images.csv", "result.json")
+_COLUMNS = (
+    "realism",
+    "influence",
+    "nearest",
+    "nearest_distance",
+    "remoteness",
+    "duplicate_of",
+    "copy_of",
+)
+
+
+def comparison_report(out: Path | None, result: Comparison, gallery: Gallery) -> Comparison:
+    if out is not None:
+        output.write_report(out, files(result := with_sheets(result), gallery))
+    return pages.for_notebook(result, pages.comparison, gallery)
+
+
+def with_sheets(result: R, folder: str = "") -> R:
+    """Return the result with its witnesses' sheets named."""
+    named = [replace(w, sheet=f"{folder}sheets/{w.side}-{n}.png") for n, w in result.numbered()]
+    return replace(result, witnesses=named)
+
+
+def files(result: Comparison, gallery: Gallery) -> dict[str, str | bytes]:
+    """Return every file of a result `with_sheets`, by relative name."""
+    drawn = {str(w.sheet): _sheet(rank, w, result, gallery) for rank, w in result.numbered()}
+    texts = (pages.comparison(result, gallery), _scores(result), result.to_json() + "\n")
+    return {**drawn, **dict(zip(COMPARISON_FILES, texts, strict=True))}
+
+
+def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) -> bytes:
+    title = f"{words.SIDE_TITLES[witness.side]}, {rank}: {witness.description}"
+    if not witness.significant:
+        title += f" - {witness.standing}"
+    tested = (
+        ""
+        if witness.p_value is None
+        else f"{words.size(witness)} ({words.p_phrase(witness.p_value)}). "
+    )
+    rows = sorted(result.sheet_rows(witness).items(), key=lambda row: row[0] != witness.heavy)
+    if witness.frechet_share is not None:
+        tested += f"This direction holds {words.percent(witness.frechet_share)} of the distance."
+    headed = {
+        words.row_heading(witness, side): tiles.scored(row, result, gallery) for side, row in rows
+    }
+    return sheets.draw(title, tested, headed)
+
+
+def _scores(result: Comparison) -> str:
+    def rows(side: str, other: str) -> Iterator[tuple]:
+        images, points_to = (
+            result.images(side),
+            {"nearest": other, "duplicate_of": side, "copy_of": other},
+        )
+        columns = {name: getattr(images, name).tolist() for name in _COLUMNS}
+        for name, target in points_to.items():
+            names = result.images(target).names
+            columns[name] = [names[row] if row >= 0 else None for row in columns[name]]
+        scores = (witness.scores(side).tolist() for _, witness in result.numbered())
+        sides = [side] * len(images.names)
+        return zip(sides, images.names, images.labels, *columns.values(), *scores, strict=True)
+
+    header = ["side", "image", "label", *_COLUMNS, *(f"{w.side}_{n}" for n, w in result.numbered())]
+    return tables.as_csv(header, [*rows("real", "fake"), *rows("fake", "real")])

@@ -1,0 +1,86 @@
+"""Contact sheets: a title and captioned rows of images, as one PNG."""
+
+import io
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from fidwitness.results.base import SHOWN
+from fidwitness.write.tiles import Tile
+from fidwitness.write.words import visible
+
+_TILE, _GAP, _MARGIN = 128, 8, 24
+_WIDTH = 2 * _MARGIN + SHOWN * (_TILE + _GAP) - _GAP
+_HEADING, _CAPTION = 30, 44
+_INK, _MUTED, _BLANK = "#1b1f24", "#59636e", "#eef0f3"
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+
+
+def draw(title: str, subtitle: str, rows: Mapping[str, Sequence[Tile]]) -> bytes:
+    """Return a PNG with one row of tiles under each heading of `rows`."""
+    rows = {heading: tiles for heading, tiles in rows.items() if tiles}
+    top, step = _MARGIN + 72, _HEADING + _TILE + _CAPTION
+    sheet = Image.new("RGB", (_WIDTH, top + step * len(rows) + _GAP), "white")
+    pen = ImageDraw.Draw(sheet)
+
+    def write(
+        x: int, y: int, text: str, size: int, colour: str, room: int = _WIDTH - 2 * _MARGIN
+    ) -> None:
+        pen.text((x, y), _fitted(text, _font(size), room), fill=colour, font=_font(size))
+
+    write(_MARGIN, _MARGIN - 4, title, 26, _INK)
+    write(_MARGIN, _MARGIN + 34, subtitle, 17, _MUTED)
+    for number, (heading, tiles) in enumerate(rows.items()):
+        y = top + number * step + _HEADING
+        if tiles[0].image is None:
+            heading += " (by name: a reference file has pictures only if made with --thumbnails)"
+        write(_MARGIN, y - _HEADING + 3, heading, 17, _INK)
+        for column, tile in enumerate(tiles):
+            x = _MARGIN + column * (_TILE + _GAP)
+            pen.rectangle((x, y, x + _TILE - 1, y + _TILE - 1), _BLANK)
+            if tile.image is None:
+                write(x + 30, y + 56, "no pixels", 15, _MUTED)
+            else:
+                image = _enlarged(tile.image)
+                sheet.paste(
+                    image, (x + (_TILE - image.width) // 2, y + (_TILE - image.height) // 2)
+                )
+            write(x, y + _TILE + 3, tile.name, 12, _INK, _TILE)
+            write(x, y + _TILE + 19, tile.note, 12, _MUTED, _TILE)
+    sheet.save(buffer := io.BytesIO(), "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
+def _enlarged(image: Image.Image) -> Image.Image:
+    """Fit an image to a tile. Tiny ones keep their hard pixels, so that blur shows as blur."""
+    scale = _TILE / max(image.size)
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    return image.resize(size, Image.Resampling.NEAREST if scale >= 2 else Image.Resampling.LANCZOS)
+
+
+@cache
+def _font(size: int) -> Font:
+    for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):
+        try:
+            return ImageFont.truetype(name, size)
+        except OSError:
+            continue
+    return ImageFont.load_default(size)
+
+
+def _fitted(text: str, font: Font, room: int) -> str:
+    """Spell out the characters that the font lacks, and shorten the middle until it fits."""
+    text = "".join(c if c.isascii() or _has(font, c) else ascii(c)[1:-1] for c in visible(text))
+    kept = len(text)
+    shortened = text
+    while kept > 4 and (length := font.getlength(shortened)) > room:
+        kept = min(kept - 1, int(kept * room / length) + 1)
+        shortened = f"{text[: kept // 2]}..{text[-(kept - kept // 2) :]}"
+    return shortened
+
+
+@cache
+def _has(font: Font, character: str) -> bool:
+    return bytes(font.getmask(character)) != bytes(font.getmask("\U0010ffff"))

@@ -1,0 +1,188 @@
+"""The sentences and number formats that the screen, the sheets and the pages share."""
+
+import re
+from collections.abc import Iterator
+
+from fidwitness.results.base import Check, Record
+from fidwitness.results.batch import Batch
+from fidwitness.results.comparison import ClassRow, Comparison, Witness
+
+SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
+# Control characters and direction overrides, which a file name may hold.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+# By a number's key in `scalars`: its title, and how to read it.
+_READINGS = {
+    "standard_error": "Standard error: Fresh samples of these sizes would move the {} by about "
+    "this much.",
+    "noise_floor": "Noise floor: What a perfect generator would score at these counts.",
+    "frechet_infinity": "{} at infinity: The value that unlimited fakes would give, against these "
+    "reals.",
+    "max_sliced_bures/under": "Max-sliced Bures, under: The widest gap along one direction where "
+    "the fakes have too little. Lower is better.",
+    "max_sliced_bures/over": "Max-sliced Bures, over: The same where they have too much.",
+    "kid": "KID: A distance with no floor: a perfect generator scores about 0 at any count.",
+    "precision": "Precision: The share of fakes that lie among the reals. Low means poor quality.",
+    "recall": "Recall: The share of reals that lie among the fakes. Low means poor variety.",
+    "density": "Density: Like precision, but less swayed by outliers. A perfect generator scores "
+    "about 1.",
+    "coverage": "Coverage: The share of reals with a fake close by. It rises with the number of "
+    "fakes.",
+    "inception_score": "Inception Score: How sure and how varied the classifier's labels are. "
+    "Higher is better; it ignores the reals.",
+    "realism/median": "Median realism: Above 1 a fake lies among the reals. It means little unless "
+    "it is well below the held-out reals'.",
+}
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return format(value, ",.1f" if abs(value) >= 10 else ".2f" if abs(value) >= 0.1 else ".2g")
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def p_phrase(p: float | None) -> str:
+    text = p_value(p)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+def distance_name(result: Record) -> str:
+    name = result.protocol.distance_name
+    return name if result.protocol.is_fid else f"{name} ({result.protocol.encoder})"
+
+
+def headline(result: Comparison) -> str:
+    error = "" if result.standard_error is None else f" ± {number(result.standard_error)}"
+    return f"{number(result.frechet_distance)}{error}"
+
+
+def floor(result: Comparison | Batch) -> str:
+    if result.noise_floor is None:
+        return ""
+    return f"two real samples of these sizes would score about {number(result.noise_floor)}"
+
+
+def other_witness(result: Comparison) -> str:
+    """Return the name and distance of the witness, unless it is the default."""
+    if not result.witness_title:
+        return ""
+    kernel = (
+        ""
+        if result.bandwidth is None
+        else f", Gaussian kernel of bandwidth {number(result.bandwidth)}"
+    )
+    value = f"{result.witness_distance:.4g}"
+    if result.witness_bounds:
+        value = "between {:.4g} and {:.4g}".format(*result.witness_bounds)
+    return f"{result.witness_title} (witness {result.witness}{kernel}): {value}"
+
+
+def verdict(result: Comparison) -> str:
+    if all(witness.p_value is None for witness in result.witnesses):
+        return "One side has only moments, so the directions below are untested."
+    if count := len(result.findings):
+        return f"{count} finding{'s' * (count > 1)}: differences too large to be chance."
+    return "No finding: no group of images is clearly too rare or too common."
+
+
+def size(witness: Witness) -> str:
+    if witness.real_share is None:
+        return ""
+    return (
+        f"{percent(witness.real_share)} of real images look like this, and "
+        f"{percent(witness.fake_share)} of fakes"
+    )
+
+
+def whole_class(witness: Witness, result: Comparison) -> str:
+    """Return what the estimate of class shares says about a witness's label."""
+    row = next((row for row in result.classes if row.label == witness.label), None)
+    if row is None or not witness.significant:
+        return ""
+    if witness.whole_class:
+        return _class_verdict(row)
+    doubt = f"not clearly about the class {row.label} ({_shares(row)})"
+    return f"This is about how these images look, {doubt}."
+
+
+def class_verdicts(result: Comparison) -> list[str]:
+    return [_class_verdict(row) for row in result.classes if row.verdict]
+
+
+def _class_verdict(row: ClassRow) -> str:
+    return f"The class {row.label} itself is too {row.verdict}: {_shares(row)}."
+
+
+def _shares(row: ClassRow) -> str:
+    fake, real = percent(row.estimated_fake_share), percent(row.real_share)
+    return f"about {fake} of fakes, against {real} of reals"
+
+
+def context(result: Comparison) -> Iterator[tuple[str, str, str]]:
+    """Yield each computed number's name, value, and how to read it."""
+    name, floor = result.protocol.distance_name, result.bures_noise_floor
+    chance = floor and f"real against real: {number(floor)}"
+    beside = {
+        "max_sliced_bures/under": chance,
+        "max_sliced_bures/over": chance,
+        "inception_score": f"± {number(result.inception_score_std)}",
+        "realism/median": f"held-out reals: {number(result.realism.held_out_real_median)}",
+    }
+    values = result.scalars()
+    for key in filter(values.__contains__, _READINGS):
+        title, reading = _READINGS[key].format(name).split(": ", 1)
+        extra = f" ({beside[key]})" if beside.get(key) else ""
+        yield title, number(values[key]) + extra, reading
+
+
+def row_heading(witness: Witness, side: str) -> str:
+    if side == witness.heavy:
+        return "Real images of this kind" if side == "real" else "Fakes of this kind"
+    return "The closest that the fakes come" if side == "fake" else "The closest real images"
+
+
+def mode_name(label: str | None, number: int) -> str:
+    return label or f"Mode {number}"
+
+
+def first_few(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def batch_checks(result: Batch) -> list[Check]:
+    """Return the checks that all checkpoints share, and where to read about the others."""
+    found = list(result.common_checks)
+    for kind, names in result.other_checks.items():
+        where = first_few(names)
+        found.append(
+            Check(kind, f"The {kind} check applies to {where}; each one's report says more.")
+        )
+    return found
+
+
+def story(result: Batch) -> list[str]:
+    """Return what happened to the modes through a run."""
+    lines, rare = [], []
+    for number, track in enumerate(result.modes, start=1):
+        name = mode_name(track.label, number)
+        rare += [name for event in track.events if event.kind == "rare"]
+        lines += [
+            f"{name} was {event.kind} at {event.checkpoint}."
+            for event in track.events
+            if event.kind != "rare"
+        ]
+    return ([f"Rare from the first checkpoint: {', '.join(rare)}."] if rare else []) + lines

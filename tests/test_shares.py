@@ -1,0 +1,83 @@
+"""One estimate of a share and one test of a difference, which every command agrees on."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import fidwitness
+from fidwitness.maths import shares
+from tests.support import mixture, save_codes
+
+
+def test_the_z_score_is_the_root_of_the_g_statistic():
+    table = [[30, 170], [9, 291]]
+    g = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood")[0]
+    assert shares.z_score(30, 9, 200, 300) == pytest.approx(g**0.5)
+    assert shares.z_score(9, 30, 300, 200) == pytest.approx(-(g**0.5))
+
+
+@pytest.mark.parametrize(("inside", "count"), [(0, 20), (3, 50), (400, 1000), (7, 7)])
+def test_the_interval_is_wilsons(inside, count):
+    theirs = stats.binomtest(inside, count).proportion_ci(method="wilson")
+    assert shares.interval(inside / count, count) == pytest.approx(theirs, abs=1e-4)
+
+
+def classified(rng, count, weights):
+    """Return true classes, and the probabilities of a classifier that favours class 0."""
+    truth = rng.choice(len(weights), count, p=weights)
+    scores = 2 * np.eye(len(weights))[truth] + rng.normal(size=(count, len(weights)))
+    scores[:, 0] += 0.8
+    return truth, np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+
+
+def test_class_shares_undo_the_classifiers_mistakes_and_their_intervals_hold():
+    rng, planted, found = np.random.default_rng(0), np.array([0.05, 0.15, 0.3, 0.5]), []
+    for _ in range(300):
+        truth, probabilities = classified(rng, 1000, [0.25] * 4)
+        confusion = shares.Confusion.of(truth, probabilities.argmax(axis=1), 4)
+        fakes = classified(rng, 600, planted)[1]
+        found.append(shares.estimate([fakes], np.ones(600, bool), confusion))
+    assert np.mean(fakes.argmax(axis=1) == 0) > 0.15
+    assert np.mean([each.value for each in found], axis=0) == pytest.approx(planted, abs=0.01)
+    low, high = np.array([each.interval for each in found]).transpose(1, 0, 2)
+    held = np.mean((low <= planted) & (planted <= high), axis=0)
+    assert held.min() > 0.9 and held.mean() < 0.99
+
+
+def test_the_difference_between_equal_shares_is_a_standard_normal():
+    rng = np.random.default_rng(0)
+
+    def side(count):
+        return shares.estimate([classified(rng, count, [0.25] * 4)[1]], np.ones(count, bool), None)
+
+    z_scores = np.array([shares.difference(side(900), side(150)) for _ in range(1000)])
+    assert z_scores.std(axis=0) == pytest.approx(1, abs=0.08)
+    assert z_scores.mean(axis=0) == pytest.approx(0, abs=0.12)
+
+
+@pytest.mark.parametrize("spoil", [0, 0.9], ids=["alike", "all differ"])
+def test_compare_gate_and_batch_agree_on_the_same_images(spoil):
+    """The losses straddle each limit, which is where separate rules would disagree."""
+    rng, verdicts = np.random.default_rng(0), []
+    real, baseline = (
+        save_codes("real", *mixture(rng, 1200, (1,) * 6)),
+        mixture(rng, 1200, (1,) * 6)[0],
+    )
+    for kept in (0.9, 0.7, 0.62, 0.55, 0.45, 0.35, 0.25, 0.1):
+        fake = mixture(rng, 1200, (kept,) + (1,) * 5)[0] + np.float32(spoil) * (
+            np.arange(48) % 3 == 0
+        )
+        rows = fidwitness.compare(real, fake).classes
+        alone = {track.label: track for track in fidwitness.batch(real, [fake]).modes}
+        assert [(row.estimated_fake_share, row.verdict == "rare") for row in rows] == [
+            (alone[row.label].shares[0], bool(alone[row.label].events)) for row in rows
+        ]
+
+        rules = fidwitness.gate(real, fake, baseline=baseline).rules
+        lost = [rule for rule in rules if rule.message.startswith("The class")]
+        run = fidwitness.batch(real, [baseline, fake]).modes
+        assert [rule.label for rule in lost] == [track.label for track in run if track.events]
+        for rule in lost:
+            assert f"{alone[rule.label].shares[0]:.1%} of the fakes" in rule.message
+        verdicts.append((rows[0].verdict == "rare", bool(lost)))
+    assert verdicts[0] == (False, False) and verdicts[-1] == (True, True)
