@@ -21,7 +21,7 @@ N = 2000
 
 def judge(draw, real, baseline, candidates, lost=None):
     """Return the rates for each named candidate against one baseline."""
-    found, repeats, measured = modes.find(real, draw.seed), neighbours.duplicates_in(real), {}
+    found, repeats, measured = modes.find_modes(real, draw.seed), neighbours.duplicates_in(real), {}
     for name, fake in candidates.items():
         count = min(fake.count, baseline.count)
         sides = (

@@ -1,4 +1,4 @@
-"""A function per command: load, analyse, examine, write. `cached` wraps the middle two.
+"""A function per command: load, analyse, examine, write. `cached/` wraps the middle two.
 
 A source is a path, an array or tensor of images or codes, or an iterable of batches. Nothing is
 written, except to the cache, unless `out` is given. The options from `encoder` on are shared:
@@ -13,7 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fidwitness import analyse, cached, examine, load, write
+from fidwitness import analyse, examine, load, write
+from fidwitness.cached.analyse import CachedAnalysis
+from fidwitness.cached.examine import cached_classes, cached_gallery
 from fidwitness.codeset import MomentSet
 from fidwitness.errors import InputError, check_choice, option
 from fidwitness.methods import KERNELS, TESTS, WITNESSES
@@ -24,12 +26,12 @@ from fidwitness.results.comparison import Comparison
 from fidwitness.results.gate import Gate
 from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
-from fidwitness.runtime.network import Network
 from fidwitness.runtime.run import start
 from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
 from fidwitness.store.cache import Cache
 
 Source = Any
+Sets = dict[str, MomentSet]  # by role
 FilePath = str | os.PathLike[str]
 
 
@@ -55,7 +57,7 @@ def fid(
     """Return the Fréchet distance alone, with the checks that cost nothing."""
     with start(locals()) as run:
         loader = load.Loader(run, load.open_sources(run, real=real, fake=fake))
-        return cached.analyse.distance(run, **loader.load_all(per_image=False))
+        return CachedAnalysis(loader.network).distance(**loader.load_all(per_image=False))
 
 
 def compare(
@@ -90,17 +92,17 @@ def compare(
         write.claim_report(out := _path("out", out), write.COMPARISON_FILES)
         loader = load.Loader(run, sources, may_switch=True)
         sets = loader.load_all()
-        result = _named_comparison(loader.network, sets, witness, kernel)
-        gallery = cached.examine.gallery(loader.network, result, sets, heat=out is not None)
+        result = _named_comparison(CachedAnalysis(loader.network), sets, witness, kernel)
+        gallery = cached_gallery(loader.network, result, sets, heat=out is not None)
         return write.comparison_report(out, result, gallery)
 
 
 def _named_comparison(
-    network: Network, sets: Mapping[str, MomentSet], witness: str = "bures", kernel: str = "linear"
+    analysis: CachedAnalysis, sets: Sets, witness: str = "bures", kernel: str = "linear"
 ) -> Comparison:
     """Analyse, have the findings' images classified, and hand that to analysis again."""
-    result = cached.analyse.compare(network, sets["real"], sets["fake"], WITNESSES[witness], kernel)
-    classes = cached.examine.imagenet_classes(network, sets, analyse.images_to_classify(result))
+    result = analysis.compare(sets["real"], sets["fake"], WITNESSES[witness], kernel)
+    classes = cached_classes(analysis.network, sets, analyse.images_to_classify(result))
     return analyse.add_names(result, classes)
 
 
@@ -136,12 +138,11 @@ def stats(
         write.claim_file(out, ".npz", opened)
         write.claim_file(codes := _path("codes", codes), ".npy", opened)
         loader = load.Loader(run, [opened])
-        images = cached.analyse.with_moments(run, loader.load(opened))
-        score = cached.analyse.inception_score(loader.network, images)
+        analysis = CachedAnalysis(loader.network)
+        images = analysis.with_moments(loader.load(opened))
+        score, per_image = analysis.inception_score(images), not moments_only
         pictures = examine.stored_thumbnails(images) if thumbnails else None
-        return write.reference_file(
-            out, images, run.settings.seed, not moments_only, score, pictures, codes
-        )
+        return write.reference_file(out, images, analysis.seed, per_image, score, pictures, codes)
 
 
 def save_moments(source: Source, out: str, options: Mapping[str, Any]) -> Reference:
@@ -149,10 +150,9 @@ def save_moments(source: Source, out: str, options: Mapping[str, Any]) -> Refere
     with start(options) as run:
         (opened,) = load.open_sources(run, source=source)
         write.claim_file(path := path_of("out", out), ".npz", opened)
-        images = load.Loader(run, [opened]).load(opened)
-        return write.reference_file(
-            path, cached.analyse.with_moments(run, images), run.settings.seed
-        )
+        loader = load.Loader(run, [opened])
+        images = CachedAnalysis(loader.network).with_moments(loader.load(opened))
+        return write.reference_file(path, images, run.settings.seed)
 
 
 def gate(
@@ -201,14 +201,11 @@ def gate(
         sources = load.open_sources(run, real=real, fake=fake, **more)
         write.claim_report(out, write.GATE_FILES)
         loader = load.Loader(run, sources)
-        sets = loader.load_all()
-        sets["real"] = cached.analyse.with_moments(run, sets["real"])
-        result = cached.analyse.judge(run, _named_comparison(loader.network, sets), sets, checked)
+        sets, analysis = loader.load_all(), CachedAnalysis(loader.network)
+        result = analysis.judge(_named_comparison(analysis, sets), sets, checked)
         # Heat maps take seconds, and nobody opens the report of a pass.
-        heat = out is not None and not result.passed
-        return write.gate_report(
-            out, result, cached.examine.gallery(loader.network, result, sets, heat)
-        )
+        gallery = cached_gallery(loader.network, result, sets, heat=bool(out) and not result.passed)
+        return write.gate_report(out, result, gallery)
 
 
 def batch(
@@ -238,38 +235,31 @@ def batch(
     with start(locals()) as run:
         report = write.BatchReport(_path("out", out))
         series = load.Checkpoints(run, real, fakes)
-        with run.cache.pinning():
-            reals = cached.analyse.with_moments(run, series.reals)
-            modes = cached.analyse.modes_of(run, reals)
+        reals, analysis = series.reals, CachedAnalysis(series.network)
+        modes = analysis.modes(reals)
 
-        def sets(name: str) -> dict[str, MomentSet]:
+        def sets(name: str) -> Sets:
             return {"real": reals, "fake": series.load(name)}
 
         def measure(name: str) -> analyse.Checkpoint:
-            result = _named_comparison(series.network, sets(name))
+            result = _named_comparison(analysis, sets(name))
             return analyse.Checkpoint(result, modes.measure(series.load(name)) if modes else None)
 
         done, estimates = dict[str, analyse.Checkpoint](), {}
         for name in series.opened:
             with series.attempt(name):
                 key = series.key(name)
-                found = cached.analyse.checkpoint(run, key, reals, name, partial(measure, name))
+                found = analysis.checkpoint(key, reals, name, partial(measure, name))
                 if not report.has(found.result, key):
                     report.add(found.result, key, examine.gallery(found.result, sets(name)))
                 done[name] = found
-        count = min((each.result.fake.count or 0 for each in done.values()), default=None)
+        count = min((each.result.fake.count or 0 for each in done.values()), default=0)
         for name, found in done.items():
             with series.attempt(name):
-                estimates[name] = cached.analyse.checkpoint_distance(
-                    run,
-                    series.key(name),
-                    reals,
-                    found.result,
-                    count or 0,
-                    partial(series.load, name),
-                )
+                key = series.key(name)
+                estimates[name] = analysis.estimate(key, reals, found.result, count, series.load)
         result = analyse.rank_checkpoints(
-            reals, modes, list(done.values()), estimates, count, series.errors, run.settings.seed
+            reals, modes, done, estimates, series.errors, analysis.seed
         )
         return report.finish(result, examine.gallery(result, {"real": reals}))
 
@@ -305,9 +295,9 @@ def test(
         for source in sources:
             analyse.require_enough(source.name, source.count_for("a test"))
         write.claim_report(out := _path("out", out), write.TEST_FILES)
-        sets = load.Loader(run, sources, may_switch=True).load_all()
-        reals, fakes = (images.with_codes("a test") for images in sets.values())
-        result = cached.analyse.test(run, reals, fakes, request)
+        loader = load.Loader(run, sources, may_switch=True)
+        sets = loader.load_all()
+        result = CachedAnalysis(loader.network).test(sets["real"], sets["fake"], request)
         return write.test_report(out, result, examine.gallery(result, sets)) if out else result
 
 
@@ -349,10 +339,9 @@ def reweight(
         request.check_count(fakes.name, fakes.count_for("reweighting"))
         if request.needs_real_codes and reals.count_for("a label or a kernel"):
             request.rows(reals.name, reals.labels)
-        sets = load.Loader(run, [reals, fakes], may_switch=True).load_all()
-        result = cached.analyse.weights(
-            run, sets["real"], sets["fake"].with_codes("reweighting"), request
-        )
+        loader = load.Loader(run, [reals, fakes], may_switch=True)
+        sets = loader.load_all()
+        result = CachedAnalysis(loader.network).reweight(sets["real"], sets["fake"], request)
         return write.weights_report(out, result, examine.gallery(result, sets)) if out else result
 
 

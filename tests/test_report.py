@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fidwitness import cached, load
+from fidwitness import load
+from fidwitness.cached.analyse import CachedAnalysis
 from fidwitness.examine.pictures import heat_maps
+from fidwitness.methods import WITNESSES
 from fidwitness.runtime.run import start
 from tests.support import PROGRAM, mixture, pictures, program, save, save_codes
 
@@ -119,7 +121,9 @@ def test_a_heat_map_averages_to_its_witness_score(samples):
     with start({}) as run:
         loader = load.Loader(run, load.open_sources(run, real=samples[0], fake=samples[1]))
         sets = loader.load_all()
-        result = cached.analyse.compare(loader.network, **sets)
+        result = CachedAnalysis(loader.network).compare(
+            *sets.values(), WITNESSES["bures"], "linear"
+        )
         maps = heat_maps(loader.network, result, "fake", sets["fake"])
     assert maps.shape == (len(result.witnesses), 10, 8, 8) and maps.std() > 0.1
     for witness, row in zip(result.witnesses, maps, strict=True):

@@ -5,15 +5,3 @@ from fidwitness.analyse.gate import GATE_OPTIONS, Limits
 from fidwitness.analyse.naming import add_names, images_to_classify
 from fidwitness.analyse.reweight import ReweightRequest
 from fidwitness.analyse.two_sample import TestRequest, require_enough
-
-__all__ = [
-    "GATE_OPTIONS",
-    "Checkpoint",
-    "Limits",
-    "ReweightRequest",
-    "TestRequest",
-    "add_names",
-    "images_to_classify",
-    "rank_checkpoints",
-    "require_enough",
-]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 
 import numpy as np
@@ -31,20 +31,19 @@ class Checkpoint:
 def rank_checkpoints(
     real: MomentSet,
     modes: Modes | None,
-    checkpoints: list[Checkpoint],
+    done: Mapping[str, Checkpoint],
     estimates: Mapping[str, Estimate],
-    count: int | None,
     errors: list[Failure],
     seed: int,
 ) -> Batch:
-    """`estimates` are the distances at the common `count`, by source, of those to be ranked."""
-    checkpoints = [each for each in checkpoints if each.result.fake.source in estimates]
+    """`estimates` are the distances at the least count of all `done`, of those to be ranked."""
+    checkpoints = [done[source] for source in estimates]
     names = _short_names(list(estimates))
     return Batch(
         seed=seed,
         protocol=real.protocol,
         real=Side.of(real),
-        common_count=count,
+        common_count=min((each.result.fake.count or 0 for each in done.values()), default=None),
         checkpoints=[each.result for each in checkpoints],
         ranking=_ranking(list(estimates), names, list(estimates.values())),
         modes=_tracks(real, modes, checkpoints, names, seed) if modes and names else [],
@@ -72,17 +71,8 @@ def _ranking(sources: list[str], names: list[str], estimates: list[Estimate]) ->
         else:
             places[i] = places[leader]
     shared = list(places.values())
-    return [
-        Rank(
-            sources[i],
-            names[i],
-            places[i],
-            shared.count(places[i]) > 1,
-            estimates[i].distance,
-            estimates[i].fake_error,
-        )
-        for i in order
-    ]
+    tied = {i: shared.count(places[i]) > 1 for i in order}
+    return [Rank(sources[i], names[i], places[i], tied[i], *astuple(estimates[i])) for i in order]
 
 
 def _apart(better: Estimate, worse: Estimate) -> bool:

@@ -123,11 +123,9 @@ def _size(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
     uniform = [bool((size == size[0]).all()) for size in sizes]
     typical = [np.median(np.sort(size, axis=1), axis=0) for size in sizes]
     square = [np.mean(size[:, 0] == size[:, 1]) for size in sizes]
-    differ = (
-        (sizes[0][0] != sizes[1][0]).any()
-        if all(uniform)
-        else np.abs(np.log(typical[0] / typical[1])).max() > 0.25
-    )
+    differ = np.abs(np.log(typical[0] / typical[1])).max() > 0.25
+    if all(uniform):
+        differ = (sizes[0][0] != sizes[1][0]).any()
     if differ or abs(square[0] - square[1]) > 0.5:
         words = [
             "{:.0f}x{:.0f}".format(*size[0])

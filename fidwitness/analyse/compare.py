@@ -16,6 +16,9 @@ from fidwitness.results.base import top
 from fidwitness.results.comparison import ClassRow, Comparison, PerImage, Realism
 
 Score = tuple[float, float] | None  # the fakes' Inception Score and its spread
+_SIDES = {"rare": "under", "common": "over"}
+_SCORES = ("realism", "influence", "nearest_distance", "remoteness")
+_ROWS = ("nearest", "duplicate_of", "copy_of")
 
 
 def of_codes(
@@ -35,12 +38,8 @@ def of_codes(
     groups = pooled_groups(real_groups, fake_groups, near.copy_of)
     found = findings.search(real, fake, groups, seed, method, kernel)
     classes = _class_rows(modes, found, across) if modes else []
-    whole = {
-        ("under" if row.verdict == "rare" else "over", row.label) for row in classes if row.verdict
-    }
-    witnesses = findings.witnesses(
-        found, whole, frechet.share if kernel == "linear" else lambda _: None
-    )
+    whole = {(_SIDES[row.verdict], row.label) for row in classes if row.verdict}
+    witnesses = findings.witnesses(found, whole, frechet.share if kernel == "linear" else None)
     radius = np.sqrt(near.reals.within.squares[:, DENSITY_K - 1])
     remoteness = across.nearest_fake_distance / np.where(radius > 0, radius, np.inf)
     reals = frechet.per_image(
@@ -109,10 +108,8 @@ class _Frechet:
     """The distance, split by direction and by image."""
 
     def __init__(self, real: MomentSet, fake: MomentSet) -> None:
-        self.sets, self.coupling = (
-            {"real": real, "fake": fake},
-            Coupling(real.gaussian, fake.gaussian),
-        )
+        self.sets = {"real": real, "fake": fake}
+        self.coupling = Coupling(real.gaussian, fake.gaussian)
         self.value = 0.0 if real.fingerprint == fake.fingerprint else self.coupling.distance
         self.influences = {
             side: self.coupling.influence(images.codes, side)
@@ -125,10 +122,9 @@ class _Frechet:
 
     def per_image(self, side: str, **scores: np.ndarray | None) -> PerImage:
         images, count = self.sets[side], len(self.sets[side].names)
-        none = dict.fromkeys(
-            ("realism", "influence", "nearest_distance", "remoteness"), np.full(count, np.nan)
+        none = dict.fromkeys(_SCORES, np.full(count, np.nan)) | dict.fromkeys(
+            _ROWS, np.full(count, -1)
         )
-        none |= dict.fromkeys(("nearest", "duplicate_of", "copy_of"), np.full(count, -1))
         if side in self.influences:
             scores["influence"] = self.influences[side] / count
         known = {name: values for name, values in scores.items() if values is not None}
@@ -139,7 +135,7 @@ class _Frechet:
         real, fake = self.sets.values()
         error = float(np.linalg.norm(list(map(noise.first_order_error, self.influences.values()))))
         enough = self.influences and min(side.count or 10 for side in (real, fake)) >= 10
-        bures = distances.max_sliced_bures(real, fake)
+        bures, influence = distances.max_sliced_bures(real, fake), self.per_image("fake").influence
         return distances.header(real, fake, self.value, seed) | {
             "standard_error": noise.standard_error(error, floor) if enough else None,
             "noise_floor": floor and floor.frechet,
@@ -149,9 +145,7 @@ class _Frechet:
             "inception_score": score and score[0],
             "inception_score_std": score and score[1],
             "witness_distance": max(bures.under, bures.over),
-            "raise_distance_most": [
-                fake.names[row] for row in top(self.per_image("fake").influence)
-            ],
+            "raise_distance_most": [fake.names[row] for row in top(influence)],
         }
 
 
@@ -164,11 +158,8 @@ def _class_rows(modes: Modes, found: findings.Search, near: Across) -> list[Clas
     made = modes.measure(found.fake).shares
     fall = losses(modes, modes.real, made, found.all_differ)
     # Losing some classes makes the rest common, so that is said only of one with a finding.
-    named = {
-        label
-        for defect, (label, _) in zip(found.defects, found.labels, strict=True)
-        if defect.significant and defect.side == "over"
-    }
+    pairs = zip(found.defects, found.labels, strict=True)
+    named = {label for defect, (label, _) in pairs if defect.significant and defect.side == "over"}
     risen = (-fall.z_score > modes.critical_z) & (modes.real.value <= (1 - fall.limit) * made.value)
     return [
         ClassRow(

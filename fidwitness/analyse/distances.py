@@ -23,11 +23,8 @@ class Estimate:
 
 def alone(real: MomentSet, fake: MomentSet, seed: int) -> Distance:
     """Return the number, with the checks that cost next to nothing."""
-    found = (
-        checks.of_images(real, fake)
-        + checks.of_counts(real, fake)
-        + checks.exact_repeats(real, fake)
-    )
+    found = checks.of_images(real, fake) + checks.of_counts(real, fake)
+    found += checks.exact_repeats(real, fake)
     return Distance(**header(real, fake, between(real, fake), seed), checks=found)
 
 

@@ -69,7 +69,7 @@ def search(
 def witnesses(
     found: Search,
     whole_classes: Collection[tuple[str, str]] = (),
-    frechet_share: FrechetShare = lambda direction: None,
+    frechet_share: FrechetShare | None = None,
 ) -> list[Witness]:
     """Describe each defect. `whole_classes` holds the (side, label) of rare and common classes."""
     real, fake, described = found.real, found.fake, []
@@ -95,7 +95,7 @@ def witnesses(
             fake_share_interval=tuple(
                 shares.interval(defect.fake_share, defect.counts[1]).tolist()
             ),
-            frechet_share=frechet_share(defect.direction),
+            frechet_share=frechet_share and frechet_share(defect.direction),
             whole_class=defect.significant and (defect.side, label) in whole_classes,
             threshold=defect.threshold,
             squared=defect.squared,

@@ -6,8 +6,10 @@ from dataclasses import fields
 from numbers import Real
 from typing import Any
 
+from fidwitness.analyse.modes import Modes
 from fidwitness.analyse.rules import BASELINE_RULES, LIMITS
 from fidwitness.analyse.rules.base import AgainstBaseline, Candidate
+from fidwitness.codeset import CodeSet
 from fidwitness.errors import InputError, option
 from fidwitness.results.base import Side
 from fidwitness.results.gate import Gate
@@ -41,6 +43,15 @@ def _number(name: str, value: Any, least: float, most: float) -> float:
         within = f" from {least:g} to {most:g}" if most < math.inf else lower
         raise InputError(f"{option(name)} is {value!r}; it must be a number{within}.")
     return value
+
+
+def require_modes(real: CodeSet, modes: Modes | None) -> Modes:
+    if modes is None or not modes.followed:
+        raise InputError(
+            f"{real.source}: too few distinct images to tell whether a mode was lost. "
+            f"Give at least 36, or use absolute limits without {option('baseline')}."
+        )
+    return modes
 
 
 def judge(candidate: Candidate, limits: Limits, against: AgainstBaseline | None) -> Gate:

@@ -12,7 +12,7 @@ import numpy as np
 
 from fidwitness.analyse.findings import WIDTH
 from fidwitness.analyse.labels import class_numbers, enriched
-from fidwitness.codeset import CodeSet
+from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.maths import candidates, partitions, shares, shift
 from fidwitness.maths.candidates import Pool
 from fidwitness.maths.duplicates import first_equal
@@ -121,8 +121,10 @@ def differ_as_a_whole(before: ModeShares, now: ModeShares, seed: int) -> bool:
     return shift.differ_as_a_whole(Pool.of(old, new, np.full(len(old), -1), groups, rng))
 
 
-def find(real: CodeSet, seed: int) -> Modes | None:
-    """Return the reals' classes and clusters, unless there are too few images for either."""
+def find_modes(real: MomentSet, seed: int) -> Modes | None:
+    """Return the reals' classes and clusters, unless there are too few codes for either."""
+    if not isinstance(real, CodeSet):
+        return None
     rng = np.random.default_rng(seed)
     embedding = Embedding.fit([real.codes], WIDTH, rng)
     points, (names, classes) = embedding(real.codes), class_numbers(real.labels)

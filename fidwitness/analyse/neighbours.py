@@ -48,9 +48,9 @@ def duplicates_in(images: CodeSet) -> Duplicates:
     return duplicates.within(_images(images))
 
 
-def copies(real: CodeSet, fake: CodeSet, real_duplicates: Duplicates) -> np.ndarray:
-    """Return the real that each fake copies, or -1."""
-    return duplicates.copies(_images(real), _images(fake), real_duplicates)
+def copies(real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
+    """Return the real that each fake copies, or -1, given the duplicates `among` the reals."""
+    return duplicates.copies(_images(real), _images(fake), among)
 
 
 def pooled_groups(

@@ -79,33 +79,32 @@ class Matching:
     def fit(self) -> reweighting.Weights:
         return reweighting.fit(self.target, self.points, np.random.default_rng(self.seed))
 
-
-def result(matching: Matching, weights: reweighting.Weights) -> Reweighting:
-    real, fake, request, points = matching.real, matching.fake, matching.request, matching.points
-    selected = distance = None
-    if count := int(request.select or 0):
-        rows = reweighting.select(matching.target, points, weights.values, count, matching.rng)
-        selected = [fake.names[row] for row in rows]
-        distance = reweighting.distance(matching.target, points[rows], np.full(count, 1 / count))
-    shown = min(SHOWN, len(points) // 2)
-    return Reweighting(
-        seed=matching.seed,
-        protocol=real.protocol,
-        real=Side.of(real),
-        fake=Side.of(fake),
-        label=request.label,
-        kernel=request.kernel,
-        bandwidth=matching.bandwidth,
-        distance_before=weights.before,
-        distance_after=weights.after,
-        effective_sample_size=weights.effective_size,
-        heaviest=[fake.names[row] for row in weights.order[:shown]],
-        lightest=[fake.names[row] for row in weights.order[::-1][:shown]],
-        selected=selected,
-        selected_distance=distance,
-        checks=checks.of_images(real, fake)
-        + checks.exact_repeats(real, fake)
-        + [_LITTLE_GAIN] * (weights.after > 0.7 * weights.before),
-        names=fake.names,
-        weights=weights.values,
-    )
+    def result(self, weights: reweighting.Weights) -> Reweighting:
+        real, fake, request, points = self.real, self.fake, self.request, self.points
+        selected = distance = None
+        if count := int(request.select or 0):
+            rows = reweighting.select(self.target, points, weights.values, count, self.rng)
+            selected = [fake.names[row] for row in rows]
+            distance = reweighting.distance(self.target, points[rows], np.full(count, 1 / count))
+        shown = min(SHOWN, len(points) // 2)
+        return Reweighting(
+            seed=self.seed,
+            protocol=real.protocol,
+            real=Side.of(real),
+            fake=Side.of(fake),
+            label=request.label,
+            kernel=request.kernel,
+            bandwidth=self.bandwidth,
+            distance_before=weights.before,
+            distance_after=weights.after,
+            effective_sample_size=weights.effective_size,
+            heaviest=[fake.names[row] for row in weights.order[:shown]],
+            lightest=[fake.names[row] for row in weights.order[::-1][:shown]],
+            selected=selected,
+            selected_distance=distance,
+            checks=checks.of_images(real, fake)
+            + checks.exact_repeats(real, fake)
+            + [_LITTLE_GAIN] * (weights.after > 0.7 * weights.before),
+            names=fake.names,
+            weights=weights.values,
+        )

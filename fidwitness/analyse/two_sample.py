@@ -105,10 +105,5 @@ def outcome_of(
     )
     best = min(under, over, key=lambda w: w.p_value or 1)
     scores = np.concatenate([under.real_scores, -over.fake_scores])
-    return Outcome(
-        best.gap,
-        best.p_value or 1,
-        np.ones(len(scores), dtype=bool),
-        scores,
-        side_p_values=(under.p_value or 1, over.p_value or 1),
-    )
+    tested, sides = np.ones(len(scores), dtype=bool), (under.p_value or 1, over.p_value or 1)
+    return Outcome(best.gap, best.p_value or 1, tested, scores, side_p_values=sides)

@@ -3,200 +3,171 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fidwitness.analyse import compare as comparing
-from fidwitness.analyse import distances, gate, modes, neighbours, reweight, two_sample
+from fidwitness.analyse import compare, distances, gate, neighbours, two_sample
 from fidwitness.analyse.batch import Checkpoint
 from fidwitness.analyse.distances import Estimate
+from fidwitness.analyse.modes import Modes, find_modes
+from fidwitness.analyse.neighbours import AmongReals, Neighbours
+from fidwitness.analyse.reweight import Matching, ReweightRequest
 from fidwitness.analyse.rules.base import AgainstBaseline, Candidate, Measured
 from fidwitness.codeset import CodeSet, MomentSet
-from fidwitness.errors import InputError, OutOfDeviceMemory, option
-from fidwitness.maths import inception_score as scores
+from fidwitness.errors import OutOfDeviceMemory
 from fidwitness.maths.duplicates import Duplicates
+from fidwitness.maths.inception_score import SPLITS, inception_score
 from fidwitness.maths.moments import Moments
 from fidwitness.maths.noise import Floor
 from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.maths.reweighting import Weights
 from fidwitness.maths.slices.base import WitnessMethod
-from fidwitness.maths.slices.bures_raw import BURES
 from fidwitness.results.base import Distance, Side
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gate import Gate
 from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
 from fidwitness.runtime.network import Network
-from fidwitness.runtime.run import Run
+from fidwitness.store.cache import Cache
 
 T = TypeVar("T")
-S = TypeVar("S", bound=MomentSet)
 R = TypeVar("R", bound=Distance)
 
 
-def _step(
-    run: Run, kind: str, type_: type[T], step: Callable[..., Any], *inputs: Any, **derived: Any
-) -> T:
-    """Call `step`, or find its result by its `inputs`. What is `derived` follows from those."""
-    key = [item.key if isinstance(item, MomentSet) else item for item in inputs]
-    return run.cache.get_or_compute(kind, key, type_, partial(step, *inputs, **derived))
+class CachedAnalysis:
+    def __init__(self, network: Network) -> None:
+        self.network, self.run, self.seed = network, network.run, network.run.settings.seed
+        self._get, self._task = self.run.cache.get_or_compute, self.run.observer.task
+        self.with_moments = partial(_with_moments, self.run.cache)
+        self._reals = lru_cache(1)(self.with_moments)  # so that their covariance is factored once
+
+    def _step(self, kind: str, type_: type[T], step: Callable, *inputs: Any, **derived: Any) -> T:
+        """Call `step`, or find its result by its `inputs`. What is `derived` follows from those."""
+        key = [item.key if isinstance(item, MomentSet) else item for item in inputs]
+        return self._get(kind, key, type_, partial(step, *inputs, **derived))
+
+    def distance(self, real: MomentSet, fake: MomentSet) -> Distance:
+        return distances.alone(self.with_moments(real), self.with_moments(fake), self.seed)
+
+    def inception_score(self, images: MomentSet) -> tuple[float, float] | None:
+        """Return the score's mean and spread, if the set has enough images and a classifier."""
+        if images.inception_score or not isinstance(images, CodeSet):
+            return images.inception_score
+        if len(images.codes) < 2 * SPLITS or (last := self.network.classifier()) is None:
+            return None
+        compute = partial(inception_score, images.codes, last.weight)
+        return self._get("scores", images.key, tuple[float, float], compute)
+
+    def compare(
+        self, real: MomentSet, fake: MomentSet, method: WitnessMethod, kernel: str
+    ) -> Comparison:
+        seed, score = self.seed, self.inception_score(fake)
+
+        def compute() -> Comparison:
+            with self._task(f"Analysing {fake.source}"):
+                reals, fakes = self._reals(real), self.with_moments(fake)
+                if not (isinstance(reals, CodeSet) and isinstance(fakes, CodeSet)):
+                    return compare.of_moments(reals, fakes, score, seed)
+                near = self._neighbours(reals, fakes)
+                step = partial(distances.floor, groups=near.reals.duplicates.groups)
+                floor = self._step("floors", Floor, step, reals, fakes.count, seed)
+                own = self.modes(reals) if any(reals.labels) else None
+                return compare.of_codes(reals, fakes, score, seed, method, kernel, near, floor, own)
+
+        key = real.key, fake.key, score, seed, method, kernel
+        return _as_typed(self._get("comparisons", key, Comparison, compute), real, fake.source)
+
+    def _neighbours(self, real: CodeSet, fake: CodeSet) -> Neighbours:
+        def search(backend: Backend) -> Neighbours:
+            step = partial(neighbours.search, reals=self._among(real, backend), backend=backend)
+            return self._step("neighbours", Neighbours, step, real, fake)
+
+        with suppress(OutOfDeviceMemory), self.network.backend() as backend:
+            return search(backend)
+        return search(HOST)
+
+    def _among(self, real: CodeSet, backend: Backend = HOST) -> AmongReals:
+        return self._step("reals", AmongReals, neighbours.among_reals, real, backend=backend)
+
+    def _copies(self, real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
+        return self._step("copies", np.ndarray, neighbours.copies, real, fake, among=among)
+
+    def modes(self, real: MomentSet) -> Modes | None:
+        with self.run.cache.pinning():
+            return self._step("modes", Modes, find_modes, real, self.seed)
+
+    def _at_count(self, real: MomentSet, fake: CodeSet, count: int) -> Estimate:
+        inputs = self._reals(real), fake, count, self.seed
+        return self._step("estimates", Estimate, distances.at_count, *inputs)
+
+    def judge(self, result: Comparison, sets: dict[str, MomentSet], limits: gate.Limits) -> Gate:
+        against = None
+        if "baseline" in sets:
+            real, fake, old = (each.with_codes("a gate with a baseline") for each in sets.values())
+            modes, count = (
+                gate.require_modes(real, self.modes(real)),
+                min(len(fake.codes), len(old.codes)),
+            )
+            copy_of = self._copies(real, old, self._among(real).duplicates)
+            now = Measured(fake, self._at_count(real, fake, count), result.fake_images.copy_of)
+            before = Measured(old, self._at_count(real, old, count), copy_of)
+            against = AgainstBaseline(real, now, before, modes, limits.tolerance, self.seed)
+        return gate.judge(Candidate(result, sets["real"], sets["fake"]), limits, against)
+
+    def checkpoint(self, key: str, real: MomentSet, name: str, compute: Callable) -> Checkpoint:
+        found = self._without_codes(key, Checkpoint, compute)
+        return Checkpoint(_as_typed(found.result, real, name), found.modes)
+
+    def estimate(
+        self, key: str, real: MomentSet, result: Comparison, count: int, load: Callable
+    ) -> Estimate:
+        """Return a checkpoint's distance at a run's common count. `load` gives its set by name."""
+        if result.fake.count == count:
+            return distances.of_result(result)
+        name = result.fake.source
+        return self._without_codes(
+            (key, count), Estimate, lambda: self._at_count(real, load(name), count)
+        )
+
+    def _without_codes(self, key: object, type_: type[T], compute: Callable[[], T]) -> T:
+        """A long run's codes outgrow the cache, so what is made from them is kept without them."""
+        with self.run.cache.pinning("checkpoints"):
+            value = self._get("checkpoints", (key, self.seed), type_, compute)
+        self.run.trim_cache()
+        return value
+
+    def test(
+        self, real: MomentSet, fake: MomentSet, request: two_sample.TestRequest
+    ) -> TwoSampleTest:
+        def compute() -> TwoSampleTest:
+            with self._task(f"Testing with {request.method.name}"):
+                reals, fakes = (self.with_moments(s).with_codes("a test") for s in (real, fake))
+                within = partial(self._step, "duplicates", Duplicates, neighbours.duplicates_in)
+                copy_of = self._copies(reals, fakes, among := within(reals))
+                groups = neighbours.pooled_groups(among.groups, within(fakes).groups, copy_of)
+                return two_sample.run(reals, fakes, request, self.seed, groups)
+
+        key = real.key, fake.key, request, self.seed
+        return _as_typed(self._get("tests", key, TwoSampleTest, compute), real, fake.source)
+
+    def reweight(self, real: MomentSet, fake: MomentSet, request: ReweightRequest) -> Reweighting:
+        with self._task(f"Weighing {fake.source}"):
+            real = real if request.needs_real_codes else self.with_moments(real)
+            matching = Matching(real, fake.with_codes("reweighting"), request, self.seed)
+            key = real.key, fake.key, request.label, request.kernel, self.seed
+            return matching.result(self._get("weights", key, Weights, matching.fit))
+
+
+def _with_moments(cache: Cache, images: MomentSet) -> MomentSet:
+    if images.stored_moments or images.is_thin:  # a thin set's are quicker to compute than to read
+        return images
+    key = images.protocol, images.fingerprint
+    moments = cache.get_or_compute("moments", key, Moments, lambda: images.moments)
+    return replace(images, stored_moments=moments)
 
 
 def _as_typed(result: R, real: MomentSet, fake: str) -> R:
     """The cache knows sets by content, so its result may be of the same ones under other paths."""
     return replace(result, real=Side.of(real), fake=replace(result.fake, source=fake))
-
-
-def with_moments(run: Run, images: S) -> S:
-    if images.stored_moments or images.is_thin:  # a thin set's are quicker to compute than to read
-        return images
-    key = images.protocol, images.fingerprint
-    moments = run.cache.get_or_compute("moments", key, Moments, lambda: images.moments)
-    return replace(images, stored_moments=moments)
-
-
-def distance(run: Run, real: MomentSet, fake: MomentSet) -> Distance:
-    return distances.alone(with_moments(run, real), with_moments(run, fake), run.settings.seed)
-
-
-def inception_score(network: Network, images: MomentSet) -> comparing.Score:
-    """Return the score's mean and spread, if the set has enough images and a classifier."""
-    if images.inception_score or not isinstance(images, CodeSet):
-        return images.inception_score
-    if len(images.codes) < 2 * scores.SPLITS or (last := network.classifier()) is None:
-        return None
-    compute = partial(scores.inception_score, images.codes, last.weight)
-    return network.run.cache.get_or_compute("scores", images.key, tuple[float, float], compute)
-
-
-def compare(
-    network: Network,
-    real: MomentSet,
-    fake: MomentSet,
-    method: WitnessMethod = BURES,
-    kernel: str = "linear",
-) -> Comparison:
-    run, seed, score = network.run, network.run.settings.seed, inception_score(network, fake)
-
-    def compute(real: MomentSet, fake: MomentSet) -> Comparison:
-        with run.observer.task(f"Analysing {fake.source}"):
-            real, fake = with_moments(run, real), with_moments(run, fake)
-            if not (isinstance(real, CodeSet) and isinstance(fake, CodeSet)):
-                return comparing.of_moments(real, fake, score, seed)
-            near = _neighbours(network, real, fake)
-            groups = near.reals.duplicates.groups
-            floor = _step(
-                run, "floors", Floor, distances.floor, real, len(fake.codes), seed, groups=groups
-            )
-            classes = modes_of(run, real) if any(real.labels) else None
-            return comparing.of_codes(real, fake, score, seed, method, kernel, near, floor, classes)
-
-    key = real.key, fake.key, score, seed, method, kernel
-    result = run.cache.get_or_compute("comparisons", key, Comparison, partial(compute, real, fake))
-    return _as_typed(result, real, fake.source)
-
-
-def _neighbours(network: Network, real: CodeSet, fake: CodeSet) -> neighbours.Neighbours:
-    def search(backend: Backend) -> neighbours.Neighbours:
-        step = partial(_step, network.run, "neighbours", backend=backend)
-        reals = _among_reals(network.run, real, backend)
-        return step(neighbours.Neighbours, neighbours.search, real, fake, reals=reals)
-
-    with suppress(OutOfDeviceMemory), network.backend() as backend:
-        return search(backend)
-    return search(HOST)
-
-
-def _among_reals(run: Run, real: CodeSet, backend: Backend = HOST) -> neighbours.AmongReals:
-    return _step(run, "reals", neighbours.AmongReals, neighbours.among_reals, real, backend=backend)
-
-
-def _copies(run: Run, real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
-    return _step(run, "copies", np.ndarray, neighbours.copies, real, fake, real_duplicates=among)
-
-
-def modes_of(run: Run, real: MomentSet) -> modes.Modes | None:
-    if not isinstance(real, CodeSet):
-        return None
-    return _step(run, "modes", modes.Modes, modes.find, real, run.settings.seed)
-
-
-def at_count(run: Run, real: MomentSet, fake: CodeSet, count: int) -> Estimate:
-    return _step(
-        run, "estimates", Estimate, distances.at_count, real, fake, count, run.settings.seed
-    )
-
-
-def judge(run: Run, result: Comparison, sets: dict[str, MomentSet], limits: gate.Limits) -> Gate:
-    against = None
-    if "baseline" in sets:
-        real, fake, baseline = (each.with_codes("a gate with a baseline") for each in sets.values())
-        if (found := modes_of(run, real)) is None or not found.followed:
-            raise InputError(
-                f"{real.source}: too few distinct images to tell whether a mode was lost. "
-                f"Give at least 36, or use absolute limits without {option('baseline')}."
-            )
-        count = min(len(fake.codes), len(baseline.codes))
-        copied = _copies(run, real, baseline, _among_reals(run, real).duplicates)
-        now = Measured(fake, at_count(run, real, fake, count), result.fake_images.copy_of)
-        before = Measured(baseline, at_count(run, real, baseline, count), copied)
-        against = AgainstBaseline(real, now, before, found, limits.tolerance, result.seed)
-    return gate.judge(Candidate(result, sets["real"], sets["fake"]), limits, against)
-
-
-def checkpoint(
-    run: Run, key: str, real: MomentSet, name: str, compute: Callable[[], Checkpoint]
-) -> Checkpoint:
-    found = _without_codes(run, key, Checkpoint, compute)
-    return Checkpoint(_as_typed(found.result, real, name), found.modes)
-
-
-def checkpoint_distance(
-    run: Run, key: str, real: MomentSet, result: Comparison, count: int, load: Callable[[], CodeSet]
-) -> Estimate:
-    if result.fake.count == count:
-        return distances.of_result(result)
-    return _without_codes(run, (key, count), Estimate, lambda: at_count(run, real, load(), count))
-
-
-def _without_codes(run: Run, key: object, type_: type[T], compute: Callable[[], T]) -> T:
-    """A long run's codes outgrow the cache, so what is made from them is kept in their place."""
-    with run.cache.pinning("checkpoints"):
-        value = run.cache.get_or_compute("checkpoints", (key, run.settings.seed), type_, compute)
-    run.trim_cache()
-    return value
-
-
-def test(run: Run, real: CodeSet, fake: CodeSet, request: two_sample.TestRequest) -> TwoSampleTest:
-    def compute() -> TwoSampleTest:
-        with run.observer.task(f"Testing with {request.method.name}"):
-            reals, fakes = (
-                _step(run, "duplicates", Duplicates, neighbours.duplicates_in, side)
-                for side in (real, fake)
-            )
-            groups = neighbours.pooled_groups(
-                reals.groups, fakes.groups, _copies(run, real, fake, reals)
-            )
-            return two_sample.run(
-                with_moments(run, real), with_moments(run, fake), request, seed, groups
-            )
-
-    seed = run.settings.seed
-    result = run.cache.get_or_compute(
-        "tests", (real.key, fake.key, request, seed), TwoSampleTest, compute
-    )
-    return _as_typed(result, real, fake.source)
-
-
-def weights(
-    run: Run, real: MomentSet, fake: CodeSet, request: reweight.ReweightRequest
-) -> Reweighting:
-    with run.observer.task(f"Weighing {fake.source}"):
-        real = real if request.needs_real_codes else with_moments(run, real)
-        matching = reweight.Matching(real, fake, request, run.settings.seed)
-        key = real.key, fake.key, request.label, request.kernel, run.settings.seed
-        return reweight.result(
-            matching, run.cache.get_or_compute("weights", key, Weights, matching.fit)
-        )

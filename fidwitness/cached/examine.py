@@ -18,7 +18,7 @@ from fidwitness.sources.pictures import ImageSet, report_key
 _RETRY_AFTER = 3600  # seconds; behind a firewall, every try waits for a time-out
 
 
-def gallery(
+def cached_gallery(
     network: Network, result: Comparison, sets: Mapping[str, MomentSet], heat: bool
 ) -> Gallery:
     """Return a comparison's thumbnails, and with `heat` its heat maps where there can be any."""
@@ -32,7 +32,7 @@ def gallery(
     return pictures.gallery(result, sets, maps)
 
 
-def imagenet_classes(
+def cached_classes(
     network: Network, sets: Mapping[str, MomentSet], wanted: Mapping[str, list[int]]
 ) -> dict[str, dict[int, list[str]]]:
     """Return the classes of the `wanted` rows, on each side where they can be had."""

@@ -13,11 +13,8 @@ if TYPE_CHECKING:
 
 
 def options() -> list:
-    return [
-        SIDES[0],
-        click.Argument(["fakes"], metavar="FAKE...", nargs=-1, required=True),
-        *report(),
-    ]
+    fakes = click.Argument(["fakes"], metavar="FAKE...", nargs=-1, required=True)
+    return [SIDES[0], fakes, *report()]
 
 
 def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:

@@ -76,10 +76,7 @@ def command(config: Path | None, out: Path, no_report: bool, json: bool, **given
             )
             say(words.visible(line), colour=None if verdict.passed else "red")
         say_checks(result.checks)
-        say(
-            f"\nGate {'passed' if result.passed else 'failed'}."
-            + ("" if no_report else f" Report: {out / 'index.html'}"),
-            bold=True,
-        )
+        link = "" if no_report else f" Report: {out / 'index.html'}"
+        say(f"\nGate {'passed' if result.passed else 'failed'}.{link}", bold=True)
     if not result.passed:
         raise click.exceptions.Exit(BREACHED)

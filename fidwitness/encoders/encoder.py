@@ -161,12 +161,8 @@ class Encoder:
         while True:
             try:
                 with devices.memory_errors():
-                    return torch.cat(
-                        [
-                            self._pooled(self._input(part))
-                            for part in _regroup(staged, self.batch_size)
-                        ]
-                    )
+                    parts = _regroup(staged, self.batch_size)
+                    return torch.cat([self._pooled(self._input(part)) for part in parts])
             except OutOfDeviceMemory:
                 if self.batch_size == 1:
                     raise

@@ -85,22 +85,17 @@ def _download_fid_weights(notice: Callable[[str], None]) -> Weights:
 
 
 def _from_hub(encoder: str, hub: OnHub, notice: Callable[[str], None]) -> Weights:
-    from huggingface_hub import (
-        get_hf_file_metadata,
-        hf_hub_download,
-        hf_hub_url,
-        try_to_load_from_cache,
-    )
+    import huggingface_hub as client
 
-    path = try_to_load_from_cache(hub.repository, _HUB_FILE, revision=hub.revision)
+    path = client.try_to_load_from_cache(hub.repository, _HUB_FILE, revision=hub.revision)
     if not isinstance(path, str):
         ENCODERS[encoder].require_package()
         try:
             # One quick question first: the download itself retries for half a minute.
-            url = hf_hub_url(hub.repository, _HUB_FILE, revision=hub.revision)
-            get_hf_file_metadata(url, timeout=10)
+            url = client.hf_hub_url(hub.repository, _HUB_FILE, revision=hub.revision)
+            client.get_hf_file_metadata(url, timeout=10)
             notice(f"Downloading {hub.repository} from Hugging Face")
-            path = hf_hub_download(hub.repository, _HUB_FILE, revision=hub.revision)
+            path = client.hf_hub_download(hub.repository, _HUB_FILE, revision=hub.revision)
         except Exception as error:  # the types depend on the hub's HTTP library
             raise WeightsUnavailable(
                 f"{hub.repository}: cannot download {_HUB_FILE} from Hugging Face "

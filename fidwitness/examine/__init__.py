@@ -1,5 +1,3 @@
 """Stage 3: back to the pixels and the network, for the few images that a result shows."""
 
 from fidwitness.examine.pictures import gallery, stored_thumbnails
-
-__all__ = ["gallery", "stored_thumbnails"]

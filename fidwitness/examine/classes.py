@@ -38,9 +38,7 @@ def imagenet_classes(
             codes = np.concatenate(list(encoder.in_streams(encoder.codes, batches, cores())))
     assert last is not None
     probabilities = softmax((codes @ last.weight.T + last.bias)[:, :1000], axis=1)
-    return {
-        row: [
-            last.imagenet_classes[best] for best in np.argsort(-each)[:3] if each[best] >= _LIKELY
-        ]
-        for row, each in zip(rows, probabilities, strict=True)
-    }
+    likely = ([i for i in np.argsort(-each)[:3] if each[i] >= _LIKELY] for each in probabilities)
+    return dict(
+        zip(rows, ([last.imagenet_classes[i] for i in best] for best in likely), strict=True)
+    )

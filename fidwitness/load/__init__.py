@@ -4,5 +4,3 @@ from fidwitness.load.checkpoints import Checkpoints
 from fidwitness.load.config import gate_options
 from fidwitness.load.loader import Loader
 from fidwitness.load.opening import open_sources
-
-__all__ = ["Checkpoints", "Loader", "gate_options", "open_sources"]

@@ -164,9 +164,5 @@ def _fast_number_type(device: str, cache: Cache) -> str:
 
         return devices.fast_number_type(devices.choose(device, Host()))
 
-    machine = (
-        platform.node(),
-        os.environ.get("CUDA_VISIBLE_DEVICES"),
-        os.path.exists("/dev/nvidiactl"),
-    )
-    return cache.get_or_compute("devices", (machine, device), str, ask)
+    gpus = os.environ.get("CUDA_VISIBLE_DEVICES"), os.path.exists("/dev/nvidiactl")
+    return cache.get_or_compute("devices", (platform.node(), gpus, device), str, ask)

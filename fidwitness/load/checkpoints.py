@@ -53,14 +53,10 @@ class Checkpoints:
 
     def key(self, name: str) -> str:
         """Identify all that a report can show of the reals and a checkpoint, without encoding."""
-        source = self.opened[name]
+        if not isinstance(source := self.opened[name], Images):
+            return f"{report_key(self.reals)} {report_key(self.load(name))}"
         with self.network.run.cache.pinning("hashes"):
-            own = (
-                self._loader.key(source)
-                if isinstance(source, Images)
-                else report_key(self.load(name))
-            )
-        return f"{report_key(self.reals)} {own}"
+            return f"{report_key(self.reals)} {self._loader.key(source)}"
 
 
 def _in_order(fakes: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

@@ -47,11 +47,8 @@ class Loader:
     def __init__(self, run: Run, sources: Sequence[Source], may_switch: bool = False) -> None:
         self.run, self.sources = run, sources
         self.network = agreement.agree(run, sources, may_switch)
-        self.settings, self.observer, self.protocol = (
-            run.settings,
-            run.observer,
-            self.network.protocol,
-        )
+        self.settings, self.observer = run.settings, run.observer
+        self.protocol = self.network.protocol
         self.store = CodeStore(run.cache, self.protocol)
         self._fast_checked = self.protocol.precision == "exact"
         self._hashed: dict[Images, Hashes] = {}
@@ -93,9 +90,7 @@ class Loader:
     def key(self, images: Images) -> str:
         """Identify images by content, names and labels, without fetching their codes."""
         listing = images.names, images.labels, images.refused, self.settings.skip_unreadable
-        return fingerprint(
-            repr((self.protocol, listing)).encode(), self._hashes(images).digests.tobytes()
-        )
+        return fingerprint(repr((self.protocol, listing)).encode(), self._hashes(images).digests)
 
     def _hashes(self, images: Images) -> Hashes:
         """Hash a source once, so that all that a run says of it is of the same images."""

@@ -156,12 +156,8 @@ def _fill(order: _Order) -> Iterator[_Reply]:
 
     for chunk in encoding.encode(job, encoder, order.num_workers or _threads()):
         failures = {place_of[row]: why for row, why in chunk.failures.items()}
-        yield _Reply(
-            [place_of[row] for row in chunk.rows],
-            chunk.codes.tobytes(),
-            chunk.facts.tobytes(),
-            failures,
-        )
+        places = [place_of[row] for row in chunk.rows]
+        yield _Reply(places, chunk.codes.tobytes(), chunk.facts.tobytes(), failures)
 
 
 @cache

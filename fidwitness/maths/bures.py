@@ -90,11 +90,8 @@ class _Pencil:
         values, vectors = np.linalg.eigh(gamma * self.a_small - self.b_small)
         top = vectors[:, -1]
         vector = top @ self.basis
-        return (
-            values[-1],
-            vector,
-            gamma * top @ self.a_basis - top @ self.b_basis - values[-1] * vector,
-        )
+        residual = gamma * top @ self.a_basis - top @ self.b_basis - values[-1] * vector
+        return values[-1], vector, residual
 
     def exact(self, gamma: float) -> tuple[float, np.ndarray]:
         from scipy.linalg import eigh
@@ -108,9 +105,8 @@ class _Pencil:
     def second_estimate(self, gamma: float, without: np.ndarray) -> float:
         """Return a lower bound on the top eigenvalue of γA - B - `without` `without`ᵀ."""
         inside = self.basis @ without
-        return np.linalg.eigvalsh(gamma * self.a_small - self.b_small - np.outer(inside, inside))[
-            -1
-        ]
+        small = gamma * self.a_small - self.b_small - np.outer(inside, inside)
+        return np.linalg.eigvalsh(small)[-1]
 
     def is_at_most(self, gamma: float, value: float, without: np.ndarray | None = None) -> bool:
         """Prove λ(γ) <= value: that holds just when value·I - γA + B has a Cholesky factor."""
@@ -173,13 +169,8 @@ class _Search:
         pencil = self.pencil
         while 0 < len(pencil.basis) < _MAX_SUBSPACE:
             value, vector, residual = pencil.estimate(gamma)
-            self._offer(
-                vector,
-                *(
-                    pencil.basis @ vector @ small @ (pencil.basis @ vector)
-                    for small in (pencil.a_small, pencil.b_small)
-                ),
-            )
+            inside = pencil.basis @ vector
+            self._offer(vector, inside @ pencil.a_small @ inside, inside @ pencil.b_small @ inside)
             # Far from the peak a rough ceiling will do, and it converges sooner.
             allowed = self.target * gamma / (1 - gamma) if gamma < 1 else 2 * abs(value)
             slack = max(0.02 * min(allowed - value, abs(value)), 0.2 * self.tolerance * abs(value))
@@ -237,11 +228,8 @@ class _Search:
             return self.pencil.is_at_most(points[place], ends[place], without)
 
         def covers(first: int, last: int) -> bool:
-            chord = np.interp(
-                points[first : last + 1],
-                (points[first], points[last]),
-                (ends[first], ends[last]),
-            )
+            span = points[first], points[last]
+            chord = np.interp(points[first : last + 1], span, (ends[first], ends[last]))
             return bool((chord < needed[first : last + 1]).all())
 
         first = 0

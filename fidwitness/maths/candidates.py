@@ -122,14 +122,9 @@ def families(
 ) -> list[Family]:
     """Return the groups to test, from class `probabilities` (n, c) and pixel `traits` (n, t)."""
     share = 0.5 if probabilities is None else 0.2  # of the level, for each side
-    found = [
-        Family(
-            _clusters(pool, rng),
-            pool.independent,
-            dict.fromkeys(SIDES, (0.8 if traits is None else 0.7) * share),
-        ),
-        Family(*_bures(pool), dict.fromkeys(SIDES, 0.2 * share)),
-    ]
+    clusters = dict.fromkeys(SIDES, (0.8 if traits is None else 0.7) * share)
+    found = [Family(_clusters(pool, rng), pool.independent, clusters)]
+    found.append(Family(*_bures(pool), dict.fromkeys(SIDES, 0.2 * share)))
     if traits is not None:
         extremes = tails(
             np.hstack([traits, -traits]), halving_shares(len(traits), 2 * traits.shape[1])

@@ -165,11 +165,8 @@ def _threshold(scores: np.ndarray, heavy: np.ndarray, members: np.ndarray, growt
     most = max(1.0, min(growth * size, max(size, MAX_SHARE * heavy.sum())))
     z_score[(more < 0.5 * size) | (more > most)] = -np.inf
     # The peak is flat, and at its top it leaves out a third of a class, so take its far edge.
-    place = (
-        int(np.flatnonzero(z_score >= min(z_score.max(), _PLATEAU * z_score.max()))[-1])
-        if np.isfinite(z_score).any()
-        else 0
-    )
+    plateau = np.flatnonzero(z_score >= min(z_score.max(), _PLATEAU * z_score.max()))
+    place = int(plateau[-1]) if np.isfinite(z_score).any() else 0
     return float(scores[order[place : place + 2]].mean())
 
 

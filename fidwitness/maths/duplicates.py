@@ -28,11 +28,9 @@ class Images:
     @property
     def features(self) -> np.ndarray:
         """What pairs are matched on: the (n, 256) bits of the signatures, or else the codes."""
-        return (
-            self.codes
-            if self.signatures is None
-            else np.unpackbits(self.signatures, axis=1).astype(np.float32)
-        )
+        if self.signatures is None:
+            return self.codes
+        return np.unpackbits(self.signatures, axis=1).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -49,11 +47,8 @@ def within(
     from scipy.sparse.csgraph import connected_components
 
     count = len(images.codes)
-    near = (
-        known
-        if known and images.signatures is None
-        else neighbours.within(images.features, backend, kernel=False)
-    )
+    near = known if images.signatures is None else None
+    near = near or neighbours.within(images.features, backend, kernel=False)
     finite = np.where(np.isfinite(near.squares), near.squares, 0)
     spacing = finite.max(axis=1)
     same = np.flatnonzero(_same(images, images, near.nearest, finite[:, 0], spacing))

@@ -63,11 +63,8 @@ class Coupling:
         partners = (cross if tall else cross.T) @ vectors / values
         left, right = (partners, vectors) if tall else (vectors, partners)
         # Column k of each is one matched pair of axes.
-        self.real_axes, self.fake_axes, self.values = (
-            real.factor @ right,
-            fake.factor @ left,
-            values,
-        )
+        self.real_axes, self.fake_axes = real.factor @ right, fake.factor @ left
+        self.values = values
 
     def along(self, direction: np.ndarray) -> float:
         """Return E[(wᵀ(x - y))²] over matched x and y, for unit w (d,). Orthogonal parts add up."""
@@ -82,11 +79,8 @@ class Coupling:
 
         φ = 2 cᵀΔμ + cᵀ(I - T) c less its mean, for the centred code c and the transport map T.
         """
-        own, other, axes = (
-            (self.real, self.fake, self.fake_axes)
-            if side == "real"
-            else (self.fake, self.real, self.real_axes)
-        )
+        own, other = (self.real, self.fake) if side == "real" else (self.fake, self.real)
+        axes = self.fake_axes if side == "real" else self.real_axes
         # The transport map towards the other side is the product of this with its transpose.
         root = (axes / np.sqrt(self.values)).astype(codes.dtype)
         scores = np.empty(len(codes))

@@ -86,11 +86,8 @@ def within(codes: np.ndarray, backend: Backend = HOST, kernel: bool = True) -> W
             least[here] = np.sort(np.hstack([least[here], found]), axis=1)[:, :k]
             nearest.update(here, there, block)
     total -= np.sum((lengths + 1) ** 3 - 1)
-    return Within(
-        least.clip(min=0),
-        nearest.column,
-        float(total / (count * (count - 1)) + 1) if kernel else np.nan,
-    )
+    mean = float(total / (count * (count - 1)) + 1) if kernel else np.nan
+    return Within(least.clip(min=0), nearest.column, mean)
 
 
 def nearest(
@@ -136,11 +133,8 @@ def across(
         to_real.update(rows, columns, squares)
         to_fake.update(columns, rows, squares.T)
         most_real.update(rows, columns, _scaled(squares, put(weight[columns])))
-    kid = (
-        real_within.kernel_mean
-        + fake_within.kernel_mean
-        - 2 * (total / (len(real) * len(fake)) + 1)
-    )
+    between = total / (len(real) * len(fake)) + 1
+    kid = real_within.kernel_mean + fake_within.kernel_mean - 2 * between
     enough, plenty = len(real) > PRECISION_K, len(real) > DENSITY_K
     return Across(
         kid,
@@ -169,11 +163,8 @@ def held_out_realism(
     kept = np.flatnonzero(np.isfinite(weight))
     if not len(kept):
         return None
-    centre, least, put = (
-        real.mean(axis=0, dtype=np.float64),
-        _Least(len(real), backend),
-        backend.put,
-    )
+    centre = real.mean(axis=0, dtype=np.float64)
+    least, put = _Least(len(real), backend), backend.put
     for rows, columns, squares in squared_distances(
         Rows(real, centre, backend), Rows(real[kept], centre, backend)
     ):

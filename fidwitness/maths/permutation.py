@@ -40,12 +40,10 @@ def null_z_scores(
 ) -> np.ndarray:
     """Return the z-scores of `members` (n, groups) under P random sides: (P, groups)."""
     sizes, total = members.sum(axis=0, dtype=np.float64), int(is_second.sum())
+    parts = list(blocks(len(members), 8192))
     second = np.vstack(
         [
-            sum(
-                rows[:, part] @ members[part].astype(np.float32)
-                for part in blocks(len(members), 8192)
-            )
+            sum(rows[:, part] @ members[part].astype(np.float32) for part in parts)
             for rows in _shuffles(is_second, rng, PERMUTATIONS)
         ]
     )

@@ -64,11 +64,7 @@ class Batch(Record):
         """Return the first checkpoint's checks of the kinds that every checkpoint has."""
         kinds = [{check.kind for check in result.checks} for result in self.checkpoints]
         first = self.checkpoints[0].checks if self.checkpoints else []
-        return [
-            check
-            for check in first
-            if check.count is None and all(check.kind in found for found in kinds)
-        ]
+        return [c for c in first if c.count is None and all(c.kind in found for found in kinds)]
 
     @property
     def other_checks(self) -> dict[str, list[str]]:

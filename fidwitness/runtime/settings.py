@@ -52,11 +52,8 @@ class Settings:
             variable = f"FIDWITNESS_{name.upper()}"
             if name not in values and (text := os.environ.get(variable)):
                 try:
-                    values[name] = (
-                        text
-                        if name == "cache_limit" or Path in get_args(kind)
-                        else msgspec.convert(text, kind, strict=False)
-                    )
+                    as_is = name == "cache_limit" or Path in get_args(kind)
+                    values[name] = text if as_is else msgspec.convert(text, kind, strict=False)
                 except msgspec.ValidationError as error:
                     raise InputError(f"{variable}={text}: {error}. Correct or unset it.") from error
         for name in ("weights", "cache_dir"):

@@ -12,16 +12,8 @@ import numpy as np
 
 from fidwitness.errors import InputError, reading
 from fidwitness.sources import listing
-from fidwitness.sources.source import (
-    MAX_FILE_BYTES,
-    Given,
-    Images,
-    Item,
-    Kind,
-    check_count,
-    stamp,
-    text,
-)
+from fidwitness.sources.limits import MAX_FILE_BYTES, check_count
+from fidwitness.sources.source import Given, Images, Item, Kind, stamp, text
 
 _REMEDY = "Download or pack it again."
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tbz2", ".txz")

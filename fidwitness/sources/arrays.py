@@ -9,17 +9,8 @@ import numpy as np
 from fidwitness.errors import InputError, reading
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources import stacks
-from fidwitness.sources.source import (
-    MAX_CODE_WIDTH,
-    MAX_PIXELS,
-    Codes,
-    Given,
-    Images,
-    Item,
-    Kind,
-    check_count,
-    stamp,
-)
+from fidwitness.sources.limits import MAX_CODE_WIDTH, MAX_PIXELS, check_count
+from fidwitness.sources.source import Codes, Given, Images, Item, Kind, stamp
 
 _CHANNELS = (1, 3, 4)
 

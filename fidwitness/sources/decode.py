@@ -13,7 +13,8 @@ from fidwitness.borrowing import shared_by_threads
 from fidwitness.errors import cause
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources import sixteen_bits
-from fidwitness.sources.source import MAX_PIXELS, Unreadable
+from fidwitness.sources.limits import MAX_PIXELS
+from fidwitness.sources.source import Unreadable
 
 # Named so that no file, whatever its extension, reaches a plug-in that starts another program.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "AVIF", "JPEG2000", "QOI", "TGA")

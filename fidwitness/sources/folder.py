@@ -9,7 +9,8 @@ import numpy as np
 
 from fidwitness.errors import reading
 from fidwitness.sources import listing
-from fidwitness.sources.source import Given, Images, Item, Kind, check_count, stamp, text
+from fidwitness.sources.limits import check_count
+from fidwitness.sources.source import Given, Images, Item, Kind, stamp, text
 
 
 class Folder(Images):

@@ -12,7 +12,8 @@ from fidwitness.maths.moments import Moments
 from fidwitness.protocol import Protocol
 from fidwitness.sources import npz, stacks
 from fidwitness.sources.arrays import ImageStack
-from fidwitness.sources.source import MAX_CODE_WIDTH, Given, Kind, PeerMoments, Source
+from fidwitness.sources.limits import MAX_CODE_WIDTH
+from fidwitness.sources.source import Given, Kind, PeerMoments, Source
 from fidwitness.store import files
 
 FORMAT = 1

@@ -1,4 +1,4 @@
-"""What a kind of source is, what it yields, and the limits that all share."""
+"""What a kind of source is, and what it yields."""
 
 import hashlib
 import os
@@ -10,13 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fidwitness.errors import InputError, only_moments
+from fidwitness.errors import only_moments
 from fidwitness.maths.moments import Moments
+from fidwitness.sources.limits import MAX_FILE_BYTES
 
-MAX_IMAGES = 5_000_000
-MAX_PIXELS = 150_000_000
-MAX_FILE_BYTES = 2**30
-MAX_CODE_WIDTH = 16_384
 _CHUNK_BYTES = 2**25
 
 # A file to be read by a worker thread, a file's bytes, or uint8 pixels of shape (h, w, channels).
@@ -180,11 +177,6 @@ def digest(data: bytes | np.ndarray) -> bytes:
 def in_range(plain: bytes, pixel_range: str) -> bytes:
     """Return the digest of a 16-bit file that is read in a narrower range than its own."""
     return digest(plain + pixel_range.encode())
-
-
-def check_count(name: str, count: int) -> None:
-    if count > MAX_IMAGES:
-        raise InputError(f"{name}: more than {MAX_IMAGES:,} images, the limit. Use a subset.")
 
 
 def text(name: str) -> str:

@@ -37,17 +37,11 @@ class CodeStore:
             # The digests are read again with the rest, as a running job may have extended them.
             if (shard := self.cache.read(path, ["digests", "codes", "facts"])) is None:
                 continue
-            pairs = [
-                (row, i)
-                for i, key in enumerate(keys(shard["digests"]))
-                for row in wanted.pop(key, ())
-            ]
+            held = enumerate(keys(shard["digests"]))
+            pairs = [(row, place) for place, key in held for row in wanted.pop(key, ())]
             rows, places = np.array(pairs, dtype=int).reshape(-1, 2).T
-            codes[rows], facts[rows], found[rows] = (
-                shard["codes"][places],
-                shard["facts"][places],
-                True,
-            )
+            codes[rows], facts[rows] = shard["codes"][places], shard["facts"][places]
+            found[rows] = True
             self.cache.touch(path)
         return found
 

@@ -10,19 +10,3 @@ from fidwitness.write.output import claim_file, claim_report, withdraw_verdict
 from fidwitness.write.reference import reference_file
 from fidwitness.write.reweight import claim_weights, weights_report
 from fidwitness.write.two_sample import TEST_FILES, test_report
-
-__all__ = [
-    "COMPARISON_FILES",
-    "GATE_FILES",
-    "TEST_FILES",
-    "BatchReport",
-    "claim_file",
-    "claim_report",
-    "claim_weights",
-    "comparison_report",
-    "gate_report",
-    "reference_file",
-    "test_report",
-    "weights_report",
-    "withdraw_verdict",
-]

@@ -1,26 +1,18 @@
 """The files of a comparison's report."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TypeVar
 
-from fidwitness.results.comparison import Comparison, Witness
+from fidwitness.results.comparison import Comparison, PerImage, Witness
 from fidwitness.results.gallery import Gallery
 from fidwitness.write import output, pages, sheets, tables, tiles, words
 
 R = TypeVar("R", bound=Comparison)
 
 COMPARISON_FILES = ("index.html", "images.csv", "result.json")
-_COLUMNS = (
-    "realism",
-    "influence",
-    "nearest",
-    "nearest_distance",
-    "remoteness",
-    "duplicate_of",
-    "copy_of",
-)
+_COLUMNS = [item.name for item in fields(PerImage)][2:]  # after the names and labels
 
 
 def comparison_report(out: Path | None, result: Comparison, gallery: Gallery) -> Comparison:
@@ -46,11 +38,8 @@ def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) ->
     title = f"{words.SIDE_TITLES[witness.side]}, {rank}: {witness.description}"
     if not witness.significant:
         title += f" - {witness.standing}"
-    tested = (
-        ""
-        if witness.p_value is None
-        else f"{words.size(witness)} ({words.p_phrase(witness.p_value)}). "
-    )
+    size, p = words.size(witness), witness.p_value
+    tested = "" if p is None else f"{size} ({words.p_phrase(p)}). "
     rows = sorted(result.sheet_rows(witness).items(), key=lambda row: row[0] != witness.heavy)
     if witness.frechet_share is not None:
         tested += f"This direction holds {words.percent(witness.frechet_share)} of the distance."

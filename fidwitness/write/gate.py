@@ -54,11 +54,8 @@ def junit(result: Gate) -> bytes:
         name = words.visible(verdict.rule + (f" ({verdict.label})" if verdict.label else ""))
         case = ElementTree.SubElement(suite, "testcase", classname="fidwitness.gate", name=name)
         text = words.visible(explanation(verdict))
-        names = (
-            words.visible(f" Its most typical reals: {', '.join(verdict.real_images)}")
-            if verdict.real_images
-            else ""
-        )
+        names = words.visible(", ".join(verdict.real_images))
+        names = names and f" Its most typical reals: {names}"
         if verdict.passed:
             ElementTree.SubElement(case, "system-out").text = text
         else:

@@ -91,15 +91,8 @@ def _picture(image: Image.Image) -> str:
 
 def _heat(values: np.ndarray) -> str:
     """Return an overlay that leaves what scores in plain sight and veils the rest."""
-    overlay = np.empty((*values.shape, 4), np.uint8)
-    overlay[..., :3] = np.stack(
-        [
-            np.interp(values, (0, 0.35, 1), stops)
-            for stops in ((10, 200, 255), (10, 40, 220), (70, 60, 0))
-        ],
-        axis=-1,
-    )
-    overlay[..., 3] = np.interp(values, (0, 0.35, 1), (190, 110, 90))
+    stops = (10, 200, 255), (10, 40, 220), (70, 60, 0), (190, 110, 90)  # of red, green, blue, alpha
+    overlay = np.dstack([np.interp(values, (0, 0.35, 1), band) for band in stops]).astype(np.uint8)
     Image.fromarray(overlay).save(buffer := io.BytesIO(), "png")
     return _address("png", buffer.getvalue())
 

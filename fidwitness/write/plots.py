@@ -43,28 +43,21 @@ def histogram(witness: Witness) -> Histogram:
         side: _points(xs, HEIGHT * (1 - np.r_[0, np.repeat(values, 2), 0] / tallest))
         for side, values in heights.items()
     }
-    cut = (
-        None
-        if witness.threshold is None
-        else float(np.interp(witness.threshold, edges[[0, -1]], [0, WIDTH]))
-    )
-    return Histogram(outlines, cut)
+    if witness.threshold is None:
+        return Histogram(outlines, None)
+    return Histogram(outlines, float(np.interp(witness.threshold, edges[[0, -1]], [0, WIDTH])))
 
 
 def curve(
     values: Sequence[float | None],
-    intervals: Sequence[tuple[float, float] | None] | None = None,
+    intervals: Sequence[tuple[float, float]],
     level: float | None = None,
 ) -> Curve:
     """Return a line over checkpoints, with gaps where a value is None."""
     xs = (np.arange(len(values)) + 0.5) * WIDTH / len(values)
     known = [i for i, value in enumerate(values) if value is not None]
     middle = np.array([values[i] for i in known], dtype=float)
-    low, high = (
-        np.array([(intervals and intervals[i]) or (values[i],) * 2 for i in known], dtype=float)
-        .reshape(-1, 2)
-        .T
-    )
+    low, high = np.array([intervals[i] for i in known], dtype=float).reshape(-1, 2).T
     top = 1.08 * max(high.max(initial=0), level or 0) or 1.0
 
     def y(value: np.ndarray) -> np.ndarray:

@@ -80,11 +80,7 @@ def other_witness(result: Comparison) -> str:
     """Return the name and distance of the witness, unless it is the default."""
     if not result.witness_title:
         return ""
-    kernel = (
-        ""
-        if result.bandwidth is None
-        else f", Gaussian kernel of bandwidth {number(result.bandwidth)}"
-    )
+    kernel = f", Gaussian kernel of bandwidth {number(result.bandwidth)}" * bool(result.bandwidth)
     value = f"{result.witness_distance:.4g}"
     if result.witness_bounds:
         value = "between {:.4g} and {:.4g}".format(*result.witness_bounds)
@@ -180,9 +176,6 @@ def story(result: Batch) -> list[str]:
     for number, track in enumerate(result.modes, start=1):
         name = mode_name(track.label, number)
         rare += [name for event in track.events if event.kind == "rare"]
-        lines += [
-            f"{name} was {event.kind} at {event.checkpoint}."
-            for event in track.events
-            if event.kind != "rare"
-        ]
+        later = (event for event in track.events if event.kind != "rare")
+        lines += [f"{name} was {event.kind} at {event.checkpoint}." for event in later]
     return ([f"Rare from the first checkpoint: {', '.join(rare)}."] if rare else []) + lines

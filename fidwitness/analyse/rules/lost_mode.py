@@ -18,16 +18,16 @@ def _judge(case: AgainstBaseline) -> list[Verdict]:
     old, new = map(modes.measure, sides.values())
     fall = losses(modes, old.shares, new.shares, differ_as_a_whole(old, new, case.seed))
     share, detectable = _detectable(modes, fall.limit, old.shares.count, new.shares.count)
-    verdict = partial(
-        Verdict, "lost-mode", limit=fall.limit, number_format=".0%", detectable_loss=detectable
-    )
+    verdict = partial(Verdict, "lost-mode", number_format=".0%", detectable_loss=detectable)
     if not fall.lost.any():
         message = f"No mode was lost. For a mode with {share:.0%} of the reals, " + (
             "even a complete loss might have gone unseen: use more images."
             if detectable is None
             else f"a loss of {detectable:.0%} or more would very likely have been seen."
         )
-        return [verdict(True, float(fall.size[fall.significant].max(initial=0)), message=message)]
+        return [
+            verdict(True, float(fall.size[fall.significant].max(initial=0)), fall.limit, message)
+        ]
 
     points = {side: modes.embedding(images.codes) for side, images in sides.items()}
     verdicts, taken = [], np.zeros(len(points["baseline"]), dtype=bool)
@@ -50,16 +50,8 @@ def _judge(case: AgainstBaseline) -> list[Verdict]:
         shown = [Shown.rows("real", case.real.names, mode.rows)]
         shown += [Shown.rows(side, sides[side].names, top(margins[side])) for side in sides]
         names = [image.name for image in shown[0]]
-        verdicts.append(
-            verdict(
-                False,
-                float(fall.size[i]),
-                message=message,
-                label=mode.label,
-                real_images=names,
-                shown=shown,
-            )
-        )
+        size = float(fall.size[i])
+        verdicts.append(verdict(False, size, fall.limit, message, mode.label, names, shown=shown))
     return verdicts
 
 

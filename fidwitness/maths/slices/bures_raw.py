@@ -7,12 +7,9 @@ from fidwitness.maths.slices.base import Sample, Slices, WitnessMethod
 def fit(real: Sample, fake: Sample) -> Slices:
     """Maximise ±(sqrt(wᵀAw) - sqrt(wᵀBw)) over unit w (d,), for second moments A and B."""
     under, over = both_sides(real.second, fake.second)
-    return Slices(
-        max(under.gap, over.gap),
-        {"under": under.direction, "over": over.direction},
-        {"under": under.gap, "over": over.gap},
-        squared=True,
-    )
+    directions = {"under": under.direction, "over": over.direction}
+    gaps = {"under": under.gap, "over": over.gap}
+    return Slices(max(gaps.values()), directions, gaps, squared=True)
 
 
 BURES = WitnessMethod("bures", "Max-sliced Bures distance", fit, searches=True)

@@ -20,21 +20,13 @@ def run(pool: Pool, rng: np.random.Generator) -> Outcome:
     points, is_fake = pool.points[pool.independent], pool.is_fake[pool.independent]
     near, far = (kernels.typical_distance([points], rng, quantile) for quantile in (0.05, 0.95))
     bandwidths = np.linspace(near / 2, 2 * far, 10).tolist()
-    found = discrepancy.estimate(
-        points,
-        permutation.assignments(is_fake, rng),
-        [partial(k, bandwidth=b) for k in (kernels.gaussian, _laplace) for b in bandwidths],
-    )
+    tried = [partial(k, bandwidth=b) for k in (kernels.gaussian, _laplace) for b in bandwidths]
+    found = discrepancy.estimate(points, permutation.assignments(is_fake, rng), tried)
     fewer = min(np.sum(is_fake), np.sum(~is_fake))
     scaled = found.squares * (fewer * (fewer - 1.0)) / found.norms[:, None]
     fused, best = logsumexp(scaled, axis=0, b=1 / len(scaled)), scaled[:, 0].argmax()
-    return Outcome(
-        fused[0],
-        permutation.first_p_value(fused),
-        pool.independent,
-        found.witness[best],
-        {"bandwidth": bandwidths[best % len(bandwidths)]},
-    )
+    p, details = permutation.first_p_value(fused), {"bandwidth": bandwidths[best % len(bandwidths)]}
+    return Outcome(fused[0], p, pool.independent, found.witness[best], details)
 
 
 def _laplace(squares: np.ndarray, bandwidth: float) -> np.ndarray:
