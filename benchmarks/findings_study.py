@@ -33,7 +33,7 @@ def rare_classes(draw, real, fake, found):
     if not any(real.labels):
         return []
     own = modes.find_modes(real, draw.seed)
-    lost = modes.losses(own, own.real, own.measure(fake).shares, found.all_differ).lost
+    lost = modes.losses(own, own.real.shares, own.measure(fake).shares, found.all_differ).lost
     return [
         mode.label for mode, gone in zip(own.modes, lost, strict=True) if gone and mode.is_class
     ]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         test,
     )
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "InputError",
     "batch",

@@ -1,9 +1,10 @@
 """A training run: its checkpoints ranked, and each mode of the reals followed through them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from functools import cache
+from math import comb
 
 import numpy as np
 
@@ -82,30 +83,21 @@ def _apart(better: Estimate, worse: Estimate) -> bool:
 def _tracks(
     real: MomentSet, modes: Modes, checkpoints: list[Checkpoint], names: list[str], seed: int
 ) -> list[Track]:
-    """Follow one partition's modes: against the reals as `compare` does, and on as `gate` does."""
+    """Follow the classes, or else one partition's clusters and any other that was dropped."""
     made = [each.modes for each in checkpoints if each.modes]
-    all_differ = checks.ALL_DIFFER in checkpoints[0].result.checks
-    rare, followed = losses(modes, modes.real, made[0].shares, all_differ).lost, modes.followed
-
-    @cache
-    def lost(before: int, now: int) -> np.ndarray:
-        pair = made[before].shares, made[now].shares
-        found = losses(modes, *pair, False).lost  # the slow test can only take from these
-        if found[followed].any() and differ_as_a_whole(made[before], made[now], seed):
-            return losses(modes, *pair, True).lost
-        return found
-
+    events = _events(modes, made, checks.ALL_DIFFER in checkpoints[0].result.checks, seed)
+    dropped = [mode for mode in events if "dropped" in events[mode].values()]
     tracks = [
         Track(
             modes.modes[mode].label,
-            float(modes.real.value[mode]),
+            float(modes.real.shares.value[mode]),
             [real.names[row] for row in modes.modes[mode].rows],
             [float(each.shares.value[mode]) for each in made],
             [tuple(each.shares.interval[:, mode].tolist()) for each in made],
-            [Event(kind, names[at]) for at, kind in _events(modes, mode, made, rare[mode], lost)],
+            [Event(kind, names[at]) for at, kind in events[mode].items()],
             Shown.rows("real", real.names, modes.modes[mode].rows),
         )
-        for mode in followed
+        for mode in sorted({*modes.followed, *modes.separate(dropped)})
     ]
     tracks.sort(
         key=lambda t: (all(e.kind != "dropped" for e in t.events), not t.events, -t.real_share)
@@ -114,26 +106,33 @@ def _tracks(
 
 
 def _events(
-    modes: Modes,
-    mode: int,
-    made: list[ModeShares],
-    rare: bool,
-    lost: Callable[[int, int], np.ndarray],
-) -> list[tuple[int, str]]:
-    """Set each checkpoint against the highest and the lowest share since the last event."""
-    values, events = (
-        np.array([each.shares.value[mode] for each in made]),
-        [(0, "rare")] if rare else [],
-    )
-    for now in range(1, len(made)):
-        since, last = events[-1] if events else (0, "recovered")
-        lowest, highest = (since + int(find(values[since:now])) for find in (np.argmin, np.argmax))
-        back = last != "recovered" and values[now] >= SHORT * modes.real.value[mode]
-        if (
-            back
-            and difference(made[now].shares, made[lowest].shares)[mode] > modes.critical_z[mode]
-        ):
-            events.append((now, "recovered"))
-        elif lost(highest, now)[mode]:
-            events.append((now, "dropped"))
-    return events
+    modes: Modes, made: list[ModeShares], all_differ: bool, seed: int
+) -> dict[int, dict[int, str]]:
+    """Return each mode's events by checkpoint, judged as `compare` and `gate` would.
+
+    The first is set against the reals, and each later one against the highest and the lowest share
+    since the last event. That could be any pair, so all pairs share the level of one gate.
+    """
+    real, pairs = modes.real.shares, max(1, comb(len(made), 2))
+    rare, needed = losses(modes, real, made[0].shares, all_differ).lost, modes.critical_z(pairs)
+    differ = cache(lambda a, b: differ_as_a_whole(made[a], made[b], seed))
+
+    @cache
+    def lost(a: int, b: int, all_differ: bool) -> np.ndarray:
+        return losses(modes, made[a].shares, made[b].shares, all_differ, pairs).lost
+
+    found, classes = {}, [mode for mode in modes.followed if modes.modes[mode].is_class]
+    for mode in classes or np.flatnonzero(modes.judged).tolist():
+        values = np.array([each.shares.value[mode] for each in made])
+        found[mode] = events = {0: "rare"} if rare[mode] else {}
+        for now in range(1, len(made)):
+            since, short = max(events, default=0), values[now] < SHORT * real.value[mode]
+            low, high = (since + int(find(values[since:now])) for find in (np.argmin, np.argmax))
+            if short and lost(high, now, False)[mode]:
+                if lost(high, now, True)[mode] or not differ(high, now):  # the slow test comes last
+                    events[now] = "dropped"
+            elif not short and events.get(since) in ("rare", "dropped"):
+                rise = difference(made[now].shares, made[low].shares)[mode]
+                if rise > needed[mode]:
+                    events[now] = "recovered"
+    return found

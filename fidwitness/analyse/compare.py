@@ -156,16 +156,18 @@ def _class_rows(modes: Modes, found: findings.Search, near: Across) -> list[Clas
         for side in (found.real, found.fake)
     )
     made = modes.measure(found.fake).shares
-    fall = losses(modes, modes.real, made, found.all_differ)
+    fall = losses(modes, modes.real.shares, made, found.all_differ)
     # Losing some classes makes the rest common, so that is said only of one with a finding.
     pairs = zip(found.defects, found.labels, strict=True)
     named = {label for defect, (label, _) in pairs if defect.significant and defect.side == "over"}
-    risen = (-fall.z_score > modes.critical_z) & (modes.real.value <= (1 - fall.limit) * made.value)
+    risen = (-fall.z_score > modes.critical_z()) & (
+        modes.real.shares.value <= (1 - fall.limit) * made.value
+    )
     return [
         ClassRow(
             str(label),
             int(np.sum(reals == number)),
-            float(modes.real.value[number]),
+            float(modes.real.shares.value[number]),
             float(made.value[number]),
             "rare" if fall.lost[number] else "common" if risen[number] and label in named else None,
             int(np.sum(fakes == number)) if (fakes >= 0).any() else None,

@@ -107,11 +107,8 @@ def witnesses(
     )
     # When all differ, groups that share their leading trait are one defect, seen in two places.
     firsts = [(w.side, *w.traits[:1]) for w in described]
-    return [
-        w
-        for i, w in enumerate(described)
-        if not (found.all_differ and w.traits and not w.whole_class and firsts[i] in firsts[:i])
-    ]
+    again = [found.all_differ and first in firsts[:i] for i, first in enumerate(firsts)]
+    return [w for i, w in enumerate(described) if not (again[i] and w.traits and not w.whole_class)]
 
 
 def from_moments(real: MomentSet, fake: MomentSet, frechet_share: FrechetShare) -> list[Witness]:

@@ -22,11 +22,8 @@ class Limits:
     """The numbers among a gate's options, checked."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        self.values = {
-            name: _number(name, options[name], *rule.allowed)
-            for name, rule in LIMITS.items()
-            if name in options
-        }
+        given = (name for name in LIMITS if name in options)
+        self.values = {name: _number(name, options[name], *LIMITS[name].allowed) for name in given}
         self.tolerance = _number("tolerance", options.get("tolerance", DEFAULT_TOLERANCE), 0, 1)
         if not self.values and "baseline" not in options:
             raise InputError(

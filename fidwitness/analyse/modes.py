@@ -4,6 +4,7 @@ Modes are drawn from the reals alone, so every checkpoint meets them on equal te
 `gate` and `batch` all take their shares from `Modes.measure` and their verdicts from `losses`.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -23,7 +24,7 @@ from fidwitness.maths.shares import Confusion, Shares
 from fidwitness.results.base import top
 
 _CLUSTER_COUNTS = (12, 9, 16, 7, 5, 3, 24)  # `batch` follows the first that there are reals for
-_SAMPLE = 2000  # points that tell whether two checkpoints differ as a whole
+_SAMPLE = 2000  # points that tell whether two sets differ as a whole, or two modes overlap
 MIN_SHARE = 0.005  # of the reals, for a mode to be judged
 # The probabilities of calling a mode lost in an unchanged generator. Users mean classes by modes.
 _CLASS_LEVEL, _CLUSTER_LEVEL = 0.011, 0.004
@@ -48,6 +49,10 @@ class ModeShares:
     shares: Shares
     points: np.ndarray  # a sample of the set's embedded images
 
+    @classmethod
+    def of(cls, found: Shares, points: np.ndarray) -> "ModeShares":
+        return cls(found, sample([points], _SAMPLE, np.random.default_rng(0)).astype(np.float16))
+
 
 @dataclass(frozen=True)
 class Modes:
@@ -55,7 +60,7 @@ class Modes:
     partitions: list[Partition]  # the classes first, if there are any
     confusion: Confusion | None  # of the classes, on held-out reals
     modes: list[Mode]  # every cell of each partition in turn
-    real: Shares
+    real: ModeShares
 
     @cached_property
     def judged(self) -> np.ndarray:
@@ -67,25 +72,33 @@ class Modes:
         judged = np.flatnonzero(self.judged).tolist()
         return [i for i in judged if self.modes[i].partition == self.modes[judged[0]].partition]
 
-    @cached_property
-    def critical_z(self) -> np.ndarray:
-        """The z-score that each mode needs, with its family's level divided among its members."""
-        is_class, quantile = np.array([mode.is_class for mode in self.modes]), NormalDist().inv_cdf
+    def critical_z(self, pairs: int = 1) -> np.ndarray:
+        """Return the z-score that each mode needs: a family's level is divided among its tests."""
+        is_class = np.array([mode.is_class for mode in self.modes])
         classes, clusters = (np.sum(self.judged & family) for family in (is_class, ~is_class))
-        level = _CLUSTER_LEVEL if classes else _CLUSTER_LEVEL + _CLASS_LEVEL
-        by_family = (
-            quantile(1 - _CLASS_LEVEL / max(classes, 1)),
-            quantile(1 - level / max(clusters, 1)),
-        )
-        return np.where(self.judged, np.where(is_class, *by_family), np.inf)
+        rest = _CLUSTER_LEVEL if classes else _CLUSTER_LEVEL + _CLASS_LEVEL
+        levels = _CLASS_LEVEL / max(classes, 1), rest / max(clusters, 1)
+        needed = (NormalDist().inv_cdf(1 - level / pairs) for level in levels)
+        return np.where(self.judged, np.where(is_class, *needed), np.inf)
+
+    def margins(self, mode: int, points: np.ndarray) -> np.ndarray:
+        """Return how far each embedded image lies inside a mode."""
+        return self.partitions[self.modes[mode].partition].margins(points)[:, self.modes[mode].cell]
+
+    def separate(self, modes: Iterable[int]) -> Iterator[int]:
+        """Pass over each mode that is the same reals as earlier ones, cut another way."""
+        taken = np.zeros(len(self.real.points), dtype=bool)
+        for mode in modes:
+            members = self.margins(mode, self.real.points) > 0
+            if np.sum(taken & members) <= 0.3 * np.sum(members):
+                taken |= members
+                yield mode
 
     def measure(self, images: CodeSet) -> ModeShares:
         points = self.embedding(images.codes)
         kept = candidates.independent(candidates.repeats(first_equal(images.digests)))
         probabilities = [partition.probabilities(points) for partition in self.partitions]
-        found = shares.estimate(probabilities, kept, self.confusion)
-        some = sample([points[kept]], _SAMPLE, np.random.default_rng(0))
-        return ModeShares(found, some.astype(np.float16))
+        return ModeShares.of(shares.estimate(probabilities, kept, self.confusion), points[kept])
 
 
 @dataclass(frozen=True)
@@ -102,15 +115,15 @@ class Losses:
         return self.significant & (self.size >= self.limit)
 
 
-def losses(modes: Modes, before: Shares, now: Shares, all_differ: bool) -> Losses:
-    """Set the shares `now` against those `before`: an earlier checkpoint's, or the reals' own."""
-    real, z_score = modes.real, shares.difference(before, now)
+def losses(modes: Modes, before: Shares, now: Shares, all_differ: bool, pairs: int = 1) -> Losses:
+    """Set the shares `now` against a checkpoint's or the reals', as one test among `pairs`."""
+    real, z_score = modes.real.shares, shares.difference(before, now)
     had = np.minimum(before.value, real.value) if all_differ else before.value
     short = (now.value < SHORT * real.value) & (shares.difference(real, now) > SHORT_Z)
     return Losses(
         1 - now.value / had.clip(min=1e-12),
         z_score,
-        (z_score > modes.critical_z) & (before.value >= _COVERED * real.value) & short,
+        (z_score > modes.critical_z(pairs)) & (before.value >= _COVERED * real.value) & short,
         _MIN_LOSS_IF_ALL_DIFFER if all_differ else MIN_LOSS,
     )
 
@@ -152,4 +165,6 @@ def find_modes(real: MomentSet, seed: int) -> Modes | None:
     if not cuts:
         return None
     own_shares = shares.estimate(probabilities, pool.independent, confusion, labelled=True)
-    return Modes(embedding, cuts, confusion, modes, own_shares)
+    return Modes(
+        embedding, cuts, confusion, modes, ModeShares.of(own_shares, points[pool.independent])
+    )

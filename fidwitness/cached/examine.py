@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from fidwitness.codeset import MomentSet
+from fidwitness.codeset import MomentSet, fingerprint
 from fidwitness.errors import WeightsUnavailable
 from fidwitness.examine import classes, pictures
 from fidwitness.results.comparison import Comparison
@@ -22,13 +22,12 @@ def cached_gallery(
     network: Network, result: Comparison, sets: Mapping[str, MomentSet], heat: bool
 ) -> Gallery:
     """Return a comparison's thumbnails, and with `heat` its heat maps where there can be any."""
-    maps, key = {}, (sets["real"].key, sets["fake"].key, result.seed, result.witness)
-    for side in (
-        ("real", "fake") if heat and network.is_inception and result.kernel == "linear" else ()
-    ):
-        if isinstance(images := sets[side], ImageSet):
+    maps, heat = {}, heat and network.is_inception and result.kernel == "linear"
+    for side in ("real", "fake"):
+        if heat and isinstance(images := sets[side], ImageSet):
+            key = images.key, result.witness, fingerprint(*(w.direction for w in result.witnesses))
             compute = partial(pictures.heat_maps, network, result, side, images)
-            maps[side] = network.run.cache.get_or_compute("maps", (key, side), np.ndarray, compute)
+            maps[side] = network.run.cache.get_or_compute("maps", key, np.ndarray, compute)
     return pictures.gallery(result, sets, maps)
 
 
@@ -38,9 +37,8 @@ def cached_classes(
     """Return the classes of the `wanted` rows, on each side where they can be had."""
     cache, found = network.run.cache, {}
     for side, rows in wanted.items():
-        may_download = (
-            time.time() - (cache.load("offline", classes.NAMER, float) or 0) > _RETRY_AFTER
-        )
+        failed_at = cache.load("offline", classes.NAMER, float) or 0
+        may_download = time.time() - failed_at > _RETRY_AFTER
         images = sets[side].with_codes("naming")
         compute = partial(classes.imagenet_classes, network, images, rows, may_download)
         with suppress(WeightsUnavailable):

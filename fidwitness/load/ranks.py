@@ -12,7 +12,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -45,12 +45,8 @@ class _Order:
     names: list[str]
     digests: bytes
     protocol: Protocol
-    weights: str | None
-    pixel_range: str | None  # as it was named
+    settings: Settings
     sixteen_bit_range: str  # as rank 0 settled it
-    device: str
-    batch_size: int | None
-    num_workers: int | None
 
 
 @dataclass(frozen=True)
@@ -83,18 +79,8 @@ class Ranks:
         arrived: queue.SimpleQueue[Encoded | InputError | None] = queue.SimpleQueue()
         for rank in range(1, self.size):
             rows = job.rows[rank :: self.size]
-            order = _Order(
-                job.source.name,
-                [job.source.names[row] for row in rows],
-                job.digests[rows].tobytes(),
-                protocol,
-                str(settings.weights) if settings.weights else None,
-                settings.pixel_range,
-                job.pixel_range,
-                settings.device,
-                settings.batch_size,
-                settings.num_workers,
-            )
+            names, digests = [job.source.names[row] for row in rows], job.digests[rows].tobytes()
+            order = _Order(job.source.name, names, digests, protocol, settings, job.pixel_range)
             _send(order, rank)
             threading.Thread(
                 target=_collect, args=(rank, rows, protocol.width, arrived), daemon=True
@@ -142,7 +128,7 @@ class Ranks:
 
 
 def _fill(order: _Order) -> Iterator[_Reply]:
-    source = open_source(Given(order.source, "source", order.pixel_range)).images
+    source = open_source(Given(order.source, "source", order.settings.pixel_range)).images
     row_of = {name: row for row, name in enumerate(source.names)} if source else {}
     if source is None or not row_of.keys() >= set(order.names):
         raise InputError(f"{order.source}: it holds other images here. Give every node the same.")
@@ -151,24 +137,22 @@ def _fill(order: _Order) -> Iterator[_Reply]:
     digests[list(place_of)] = np.frombuffer(order.digests, np.uint8).reshape(-1, 16)
     job = Selection(source, sorted(place_of), digests, order.protocol.crop, order.sixteen_bit_range)
 
-    def encoder() -> Encoder:
-        return _encoder(order.protocol, order.weights, order.device, order.batch_size)
-
-    for chunk in encoding.encode(job, encoder, order.num_workers or _threads()):
+    encoder = partial(_encoder, order.protocol, order.settings)
+    for chunk in encoding.encode(job, encoder, order.settings.num_workers or _threads()):
         failures = {place_of[row]: why for row, why in chunk.failures.items()}
         places = [place_of[row] for row in chunk.rows]
         yield _Reply(places, chunk.codes.tobytes(), chunk.facts.tobytes(), failures)
 
 
 @cache
-def _encoder(protocol: Protocol, given: str | None, device: str, batch_size: int | None) -> Encoder:
-    weights = weight_files.find(protocol.encoder, Path(given) if given else None, lambda text: None)
+def _encoder(protocol: Protocol, settings: Settings) -> Encoder:
+    weights = weight_files.find(protocol.encoder, settings.weights, lambda text: None)
     if weights.sha256 != protocol.weights_sha256:
         raise InputError(
             f"{weights.path}: these weights differ from rank 0's. Copy that file here."
         )
     host = Host(local_rank=int(os.environ.get("LOCAL_RANK", 0)))
-    return Encoder(protocol, weights.path, device, batch_size, host)
+    return Encoder(protocol, weights.path, settings.device, settings.batch_size, host)
 
 
 def _threads() -> int:
@@ -202,7 +186,9 @@ def _talking_to(rank: int) -> Iterator[None]:
 
 
 def _send(message: object, rank: int) -> None:
-    data = torch.frombuffer(bytearray(msgspec.msgpack.encode(message)), dtype=torch.uint8)
+    data = torch.frombuffer(
+        bytearray(msgspec.msgpack.encode(message, enc_hook=str)), dtype=torch.uint8
+    )
     with _talking_to(rank):
         distributed.send(torch.tensor([len(data)]), rank)
         distributed.send(data, rank)
@@ -212,4 +198,6 @@ def _receive(kind: Any, rank: int) -> Any:
     with _talking_to(rank):
         distributed.recv(length := torch.zeros(1, dtype=torch.int64), rank)
         distributed.recv(data := torch.empty(int(length), dtype=torch.uint8), rank)
-    return msgspec.msgpack.decode(data.numpy().tobytes(), type=kind)
+    return msgspec.msgpack.decode(
+        data.numpy().tobytes(), type=kind, dec_hook=lambda _, path: Path(path)
+    )

@@ -42,13 +42,9 @@ def explanation(verdict: Verdict) -> str:
 def junit(result: Gate) -> bytes:
     failures = sum(not verdict.passed for verdict in result.rules)
     root = ElementTree.Element("testsuites")
+    name, count = words.visible(f"fidwitness gate {result.fake.source}"), str(len(result.rules))
     suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        name=words.visible(f"fidwitness gate {result.fake.source}"),
-        tests=str(len(result.rules)),
-        failures=str(failures),
-        errors="0",
+        root, "testsuite", name=name, tests=count, failures=str(failures), errors="0"
     )
     for verdict in result.rules:
         name = words.visible(verdict.rule + (f" ({verdict.label})" if verdict.label else ""))
@@ -91,11 +87,8 @@ def markdown(result: Gate) -> str:
 
 def _text(text: str) -> str:
     """Return Markdown that shows `text` as it is: no tag, link, emphasis, mention or new cell."""
-    return re.sub(
-        r"[\\`*_\[\]<>|&~#@!$]|:(?=\S)|(?<=www)\.",
-        lambda match: f"&#{ord(match[0])};",
-        words.visible(text),
-    )
+    special = r"[\\`*_\[\]<>|&~#@!$]|:(?=\S)|(?<=www)\."
+    return re.sub(special, lambda match: f"&#{ord(match[0])};", words.visible(text))
 
 
 def _sheet(verdict: Verdict, gallery: Gallery) -> bytes:

@@ -33,12 +33,8 @@ def summary(result: Reweighting) -> list[str]:
 
 def weights_report(out: Path, result: Reweighting, gallery: Gallery) -> Reweighting:
     beside = _beside(out)
-    result = replace(
-        result,
-        out=str(out),
-        sheet=str(beside / _SHEET),
-        selection=str(beside / _SELECTION) if result.selected else None,
-    )
+    selection = str(beside / _SELECTION) if result.selected else None
+    result = replace(result, out=str(out), sheet=str(beside / _SHEET), selection=selection)
     times = result.weights * len(result.weights)
     tiles = [
         Tile(image.name, f"{times[image.row]:.2f} x average", gallery.thumbnails.get(image))
@@ -54,11 +50,8 @@ def weights_report(out: Path, result: Reweighting, gallery: Gallery) -> Reweight
     if result.selected:
         contents[_SELECTION] = "".join(f"{words.visible(name)}\n" for name in result.selected)
     weights = zip(result.names, result.weights.tolist(), strict=True)
-    output.write_report(
-        beside,
-        contents | {_RESULT: result.to_json() + "\n"},
-        beside={out: tables.as_csv(output.WEIGHT_COLUMNS, weights, digits=9)},
-    )
+    table = tables.as_csv(output.WEIGHT_COLUMNS, weights, digits=9)
+    output.write_report(beside, contents | {_RESULT: result.to_json() + "\n"}, beside={out: table})
     return result
 
 

@@ -92,6 +92,8 @@ def verdict(result: Comparison) -> str:
         return "One side has only moments, so the directions below are untested."
     if count := len(result.findings):
         return f"{count} finding{'s' * (count > 1)}: differences too large to be chance."
+    if any(row.verdict for row in result.classes):
+        return "No direction is a finding, but the estimate of class shares finds a class too rare."
     return "No finding: no group of images is clearly too rare or too common."
 
 
@@ -116,7 +118,8 @@ def whole_class(witness: Witness, result: Comparison) -> str:
 
 
 def class_verdicts(result: Comparison) -> list[str]:
-    return [_class_verdict(row) for row in result.classes if row.verdict]
+    lines = [_class_verdict(row) for row in result.classes if row.verdict]
+    return lines if len(lines) <= 6 else [*lines[:5], f"{len(lines) - 5} more are in the report."]
 
 
 def _class_verdict(row: ClassRow) -> str:

@@ -25,30 +25,23 @@ def _judge(case: AgainstBaseline) -> list[Verdict]:
             if detectable is None
             else f"a loss of {detectable:.0%} or more would very likely have been seen."
         )
-        return [
-            verdict(True, float(fall.size[fall.significant].max(initial=0)), fall.limit, message)
-        ]
+        largest = float(fall.size[fall.significant].max(initial=0))
+        return [verdict(True, largest, fall.limit, message)]
 
     points = {side: modes.embedding(images.codes) for side, images in sides.items()}
-    verdicts, taken = [], np.zeros(len(points["baseline"]), dtype=bool)
-    for i in sorted(
-        np.flatnonzero(fall.lost), key=lambda i: (not modes.modes[i].is_class, -fall.z_score[i])
-    ):
-        mode = modes.modes[i]
-        margins = {
-            side: modes.partitions[mode.partition].margins(points[side])[:, mode.cell]
-            for side in sides
-        }
-        if np.sum(taken & (members := margins["baseline"] > 0)) > 0.3 * np.sum(members):
-            continue  # the same images, cut another way
-        taken |= members
+    lost = np.flatnonzero(fall.lost).tolist()
+    lost.sort(key=lambda i: (not modes.modes[i].is_class, -fall.z_score[i]))
+    verdicts = []
+    for i in modes.separate(lost):
+        mode, real = modes.modes[i], modes.real.shares.value[i]
         message = (
             f"{_name(mode)} fell from an estimated {old.shares.value[i]:.1%} of the baseline to "
-            f"{new.shares.value[i]:.1%} of the fakes; it is {modes.real.value[i]:.1%} of the "
+            f"{new.shares.value[i]:.1%} of the fakes; it is {real:.1%} of the "
             f"reals. That is a loss of {fall.size[i]:.0%}, and the limit is {fall.limit:.0%}."
         )
         shown = [Shown.rows("real", case.real.names, mode.rows)]
-        shown += [Shown.rows(side, sides[side].names, top(margins[side])) for side in sides]
+        for side, images in sides.items():
+            shown.append(Shown.rows(side, images.names, top(modes.margins(i, points[side]))))
         names = [image.name for image in shown[0]]
         size = float(fall.size[i])
         verdicts.append(verdict(False, size, fall.limit, message, mode.label, names, shown=shown))
@@ -60,15 +53,14 @@ def _detectable(modes: Modes, limit: float, *counts: int) -> tuple[float, float 
     followed, worth = modes.followed, 1.0
     if modes.confusion and modes.modes[followed[0]].is_class:  # mistakes cost images
         worth = float(np.median(modes.confusion.informedness[followed] ** 2))
-    share = float(np.median(modes.real.value[followed]))
-    old, new, real = (worth * count for count in (*counts, modes.real.count))
+    share = float(np.median(modes.real.shares.value[followed]))
+    old, new, real = (worth * count for count in (*counts, modes.real.shares.count))
     loss, margin = np.linspace(0, 1, 101), NormalDist().inv_cdf(0.8)
     before, now = share * old, share * new * (1 - loss)
     error = (1 - loss) * np.sqrt(1 / before + 1 / now.clip(min=1))
-    seen = z_score(before, now, old, new) >= modes.critical_z[followed[0]] + margin
-    seen &= (loss - margin * error >= limit) & (
-        z_score(share * real, now, real, new) >= SHORT_Z + margin
-    )
+    seen = z_score(before, now, old, new) >= modes.critical_z()[followed[0]] + margin
+    seen &= z_score(share * real, now, real, new) >= SHORT_Z + margin
+    seen &= loss - margin * error >= limit
     return share, float(loss[seen][0]) if seen.any() else None
 
 
