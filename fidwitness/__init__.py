@@ -1,4 +1,11 @@
-"""FID, exactly and fast, with pictures of what a generator makes too rarely and too often."""
+"""FID, exactly and fast, with pictures of what a generator makes too rarely and too often.
+
+A source is a path, an array or tensor of images or codes, or an iterable of batches. Nothing is
+written, except to the cache, unless `out` is given. Bad input raises `InputError`.
+
+The options from `encoder` on are those of `fidwitness compare --help`. One left as None is read
+from FIDWITNESS_<NAME>, or follows a reference file's protocol, or has the default given there.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -1,8 +1,6 @@
 """A function per command: load, analyse, examine, write. `cached/` wraps the middle two.
 
-A source is a path, an array or tensor of images or codes, or an iterable of batches. Nothing is
-written, except to the cache, unless `out` is given. The options from `encoder` on are shared:
-`start` reads them from a function's `locals()`, and one left as None from FIDWITNESS_<NAME>.
+The options from `encoder` on are shared: `start` reads them from a function's `locals()`.
 """
 
 import os
@@ -30,14 +28,14 @@ from fidwitness.runtime.run import start
 from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
 from fidwitness.store.cache import Cache
 
-Source = Any
+SourceLike = Any
 Sets = dict[str, MomentSet]  # by role
 FilePath = str | os.PathLike[str]
 
 
 def fid(
-    real: Source,
-    fake: Source,
+    real: SourceLike,
+    fake: SourceLike,
     *,
     encoder: str | None = None,
     weights: FilePath | None = None,
@@ -61,8 +59,8 @@ def fid(
 
 
 def compare(
-    real: Source,
-    fake: Source,
+    real: SourceLike,
+    fake: SourceLike,
     *,
     witness: str = "bures",
     kernel: str = "linear",
@@ -82,15 +80,19 @@ def compare(
     cache_limit: str | int | None = None,
     seed: int | None = None,
 ) -> Comparison:
-    """Return the distance, its context and its witnesses; write the report to the folder `out`."""
+    """Return the distance, its context and its witnesses; write the report to the folder `out`.
+
+    `witness` and `kernel` are as on the command line. `help(fidwitness)` explains the rest.
+    """
     check_choice("witness", witness, WITNESSES)
     check_choice("kernel", kernel, KERNELS)
     with start(locals()) as run:
         sources = load.open_sources(run, real=real, fake=fake)
-        for source in sources if (witness, kernel) != ("bures", "linear") else ():
-            source.count_for("any witness but the default")
+        if (witness, kernel) != ("bures", "linear"):
+            for source in sources:
+                source.require_per_image("any witness but the default")
         write.claim_report(out := _path("out", out), write.COMPARISON_FILES)
-        loader = load.Loader(run, sources, may_switch=True)
+        loader = load.Loader(run, sources, may_fall_back=True)
         sets = loader.load_all()
         result = _named_comparison(CachedAnalysis(loader.network), sets, witness, kernel)
         gallery = cached_gallery(loader.network, result, sets, heat=out is not None)
@@ -107,7 +109,7 @@ def _named_comparison(
 
 
 def stats(
-    source: Source,
+    source: SourceLike,
     *,
     out: FilePath,
     codes: FilePath | None = None,
@@ -145,7 +147,7 @@ def stats(
         return write.reference_file(out, images, analysis.seed, per_image, score, pictures, codes)
 
 
-def save_moments(source: Source, out: str, options: Mapping[str, Any]) -> Reference:
+def save_moments(source: SourceLike, out: str, options: Mapping[str, Any]) -> Reference:
     """Write what pytorch-fid's --save-stats does, a file made to be published, and the protocol."""
     with start(options) as run:
         (opened,) = load.open_sources(run, source=source)
@@ -156,10 +158,10 @@ def save_moments(source: Source, out: str, options: Mapping[str, Any]) -> Refere
 
 
 def gate(
-    real: Source,
-    fake: Source,
+    real: SourceLike,
+    fake: SourceLike,
     *,
-    baseline: Source | None = None,
+    baseline: SourceLike | None = None,
     tolerance: float | None = None,
     max_fid: float | None = None,
     max_bures: float | None = None,
@@ -209,8 +211,8 @@ def gate(
 
 
 def batch(
-    real: Source,
-    fakes: Iterable[Source] | Mapping[str, Source],
+    real: SourceLike,
+    fakes: Iterable[SourceLike] | Mapping[str, SourceLike],
     *,
     out: FilePath | None = None,
     encoder: str | None = None,
@@ -265,8 +267,8 @@ def batch(
 
 
 def test(
-    real: Source,
-    fake: Source,
+    real: SourceLike,
+    fake: SourceLike,
     *,
     method: str = "bures",
     gauss_wasserstein: bool = False,
@@ -293,9 +295,9 @@ def test(
     with start(locals()) as run:
         sources = load.open_sources(run, real=real, fake=fake)
         for source in sources:
-            analyse.require_enough(source.name, source.count_for("a test"))
+            analyse.require_enough(source.name, source.require_per_image("a test"))
         write.claim_report(out := _path("out", out), write.TEST_FILES)
-        loader = load.Loader(run, sources, may_switch=True)
+        loader = load.Loader(run, sources, may_fall_back=True)
         sets = loader.load_all()
         result = CachedAnalysis(loader.network).test(sets["real"], sets["fake"], request)
         return write.test_report(out, result, examine.gallery(result, sets)) if out else result
@@ -305,8 +307,8 @@ test.__test__ = False  # type: ignore[attr-defined]  # or pytest would run it wh
 
 
 def reweight(
-    real: Source,
-    fake: Source,
+    real: SourceLike,
+    fake: SourceLike,
     *,
     label: str | None = None,
     kernel: str = "linear",
@@ -336,10 +338,10 @@ def reweight(
     with start(locals()) as run:
         reals, fakes = load.open_sources(run, real=real, fake=fake)
         write.claim_weights(out := _path("out", out))
-        request.check_count(fakes.name, fakes.count_for("reweighting"))
-        if request.needs_real_codes and reals.count_for("a label or a kernel"):
+        request.check_count(fakes.name, fakes.require_per_image("reweighting"))
+        if request.needs_real_codes and reals.require_per_image("a label or a kernel"):
             request.rows(reals.name, reals.labels)
-        loader = load.Loader(run, [reals, fakes], may_switch=True)
+        loader = load.Loader(run, [reals, fakes], may_fall_back=True)
         sets = loader.load_all()
         result = CachedAnalysis(loader.network).reweight(sets["real"], sets["fake"], request)
         return write.weights_report(out, result, examine.gallery(result, sets)) if out else result

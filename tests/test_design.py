@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import fidwitness
 from fidwitness.analyse.rules import LIMITS
@@ -48,6 +49,16 @@ def test_a_limit_by_name_is_the_same_as_its_keyword():
     )
     with pytest.raises(fidwitness.InputError, match="max_fdi.*choose from max_fid"):
         fidwitness.gate(*sides, limits={"max-fdi": 1})
+    with pytest.raises(fidwitness.InputError, match="mapping"):
+        fidwitness.gate(*sides, limits=["max-fid"])
+
+
+@pytest.mark.parametrize(("word", "code"), [("yes", 0), ("ON", 0), ("True", 0), ("no", 2)])
+def test_a_switch_in_the_environment(cli, shallow, monkeypatch, word, code):
+    (save("real", pictures(3)) / "bad.png").write_text("x")
+    monkeypatch.setenv("FIDWITNESS_SKIP_UNREADABLE", word)
+    outcome = cli("fid", "real", "real")
+    assert outcome.code == code and "bad.png" in outcome.err
 
 
 def test_a_result_holds_data_alone_and_still_shows_itself():
@@ -72,7 +83,10 @@ LIST = Kind("a list of files", lambda given: given.is_file(".list"), Listed)
 RULE = """
 from fidwitness.analyse.rules.base import Limit
 
-MIN_COVERAGE = Limit("min-coverage", "Coverage", "Least coverage.", lambda c: c.result.coverage)
+MIN_COVERAGE = Limit(
+    "min-coverage", "Coverage", "Least coverage.", lambda c: c.result.coverage,
+    shown=lambda c: {name: c.result.extremes[name] for name in ("least", "most")},
+)
 """
 
 
@@ -100,6 +114,11 @@ def test_a_source_kind_and_a_rule_are_each_a_file_and_a_line(cli, shallow):
 
     assert f"pass  min-coverage: Coverage is {expected:.6g}" in outcome.stdout, outcome.stderr
     assert "data:image/png" in Path("fidwitness-report/index.html").read_text()
+    assert not list(Path("fidwitness-report").glob("sheets/rule-*"))
+    assert (
+        program("gate", "real", "fake.list", "--min-coverage", 2, env=environment).returncode == 1
+    )
+    assert Image.open("fidwitness-report/sheets/rule-1-min-coverage.png").height > 500  # two rows
     text = " ".join(program("gate", "--help", env=environment).stdout.split())
     assert "--min-coverage X Least coverage." in text and "a list of files" in text
 

@@ -81,3 +81,23 @@ def test_compare_gate_and_batch_agree_on_the_same_images(spoil):
             assert f"{alone[rule.label].shares[0]:.1%} of the fakes" in rule.message
         verdicts.append((rows[0].verdict == "rare", bool(lost)))
     assert verdicts[0] == (False, False) and verdicts[-1] == (True, True)
+
+
+def test_when_all_differ_a_loss_must_pass_its_limit_by_more_than_its_error():
+    """A shifted generator's classes are misread by up to half, and sampling error comes on top."""
+    rng = np.random.default_rng(0)
+    real, shift = (
+        save_codes("real", *mixture(rng, 1000, (1,) * 5)),
+        np.float32(0.9) * (np.arange(48) % 3 == 0),
+    )
+    codes, classes = mixture(rng, 2000, (1,) * 5)
+
+    def row(count):
+        rows = np.r_[
+            np.flatnonzero(classes == 0)[:count], np.flatnonzero(classes > 0)[: 500 - count]
+        ]
+        return fidwitness.compare(real, codes[rows] + shift).classes[0]
+
+    near, gone = row(32), row(0)
+    assert near.estimated_fake_share < 0.4 * near.real_share
+    assert (near.verdict, gone.verdict) == (None, "rare")

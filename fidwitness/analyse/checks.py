@@ -75,13 +75,15 @@ def copies(real: MomentSet, fake: MomentSet, copy_of: np.ndarray) -> list[Check]
         f"{_some(len(rows), fake, 'fake')} a real image, exactly or nearly. "
         f"Copying lowers the {real.protocol.distance_name} without making anything new."
     )
-    return [_of_pairs("copies", message, len(rows), *copied(real, fake, copy_of, _PAIRS))]
+    return [_of_pairs("copies", message, len(rows), *copied(real, fake, copy_of, _PAIRS).values())]
 
 
-def copied(real: MomentSet, fake: MomentSet, copy_of: np.ndarray, count: int) -> list[list[Shown]]:
-    """Return a row of copied reals, and a row of their copies."""
+def copied(
+    real: MomentSet, fake: MomentSet, copy_of: np.ndarray, count: int
+) -> dict[str, list[Shown]]:
     rows = np.flatnonzero(copy_of >= 0)[:count]
-    return [Shown.rows("real", real.names, copy_of[rows]), Shown.rows("fake", fake.names, rows)]
+    originals = Shown.rows("real", real.names, copy_of[rows])
+    return {"Real images": originals, "Their copies": Shown.rows("fake", fake.names, rows)}
 
 
 def _of_pairs(kind: str, message: str, count: int, *rows: list[Shown]) -> Check:

@@ -28,7 +28,8 @@ _SAMPLE = 2000  # points that tell whether two sets differ as a whole, or two mo
 MIN_SHARE = 0.005  # of the reals, for a mode to be judged
 # The probabilities of calling a mode lost in an unchanged generator. Users mean classes by modes.
 _CLASS_LEVEL, _CLUSTER_LEVEL = 0.011, 0.004
-# The least loss. When every image has changed, blur alone takes up to half of a mode.
+# The least loss. A change of every image, such as blur, can alone take half of a mode, so then the
+# loss must pass the second by more than its own sampling error.
 MIN_LOSS, _MIN_LOSS_IF_ALL_DIFFER = 1 / 3, 0.6
 # A lost mode must have had the first part of its real share, and now be below the second by this
 # z-score. So ceasing to make something too often is no loss.
@@ -118,14 +119,13 @@ class Losses:
 def losses(modes: Modes, before: Shares, now: Shares, all_differ: bool, pairs: int = 1) -> Losses:
     """Set the shares `now` against a checkpoint's or the reals', as one test among `pairs`."""
     real, z_score = modes.real.shares, shares.difference(before, now)
-    had = np.minimum(before.value, real.value) if all_differ else before.value
-    short = (now.value < SHORT * real.value) & (shares.difference(real, now) > SHORT_Z)
-    return Losses(
-        1 - now.value / had.clip(min=1e-12),
-        z_score,
-        (z_score > modes.critical_z(pairs)) & (before.value >= _COVERED * real.value) & short,
-        _MIN_LOSS_IF_ALL_DIFFER if all_differ else MIN_LOSS,
-    )
+    significant = (z_score > modes.critical_z(pairs)) & (before.value >= _COVERED * real.value)
+    significant &= (now.value < SHORT * real.value) & (shares.difference(real, now) > SHORT_Z)
+    had, limit = before.value, MIN_LOSS
+    if all_differ:
+        had, limit = np.minimum(had, real.value), _MIN_LOSS_IF_ALL_DIFFER
+        significant &= now.interval[1] <= (1 - limit) * had
+    return Losses(1 - now.value / had.clip(min=1e-12), z_score, significant, limit)
 
 
 def differ_as_a_whole(before: ModeShares, now: ModeShares, seed: int) -> bool:

@@ -26,9 +26,9 @@ def withdraw_verdict(arguments: list[str]) -> None:
 
 
 def options() -> list:
-    from fidwitness.analyse.rules import LIMITS
+    from fidwitness.analyse.rules import BASELINE_RULES, LIMITS
 
-    baseline = "An earlier checkpoint. Fail on a worse FID, a lost mode or more copies."
+    baseline = f"An earlier checkpoint. Fail on: {', '.join(r.fails_on for r in BASELINE_RULES)}."
     tolerance = "Share by which FID may exceed the baseline's, beyond noise. Default: 0.02."
     config = "Rules under [tool.fidwitness]. Default: the nearest pyproject.toml."
     return [

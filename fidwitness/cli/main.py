@@ -27,7 +27,8 @@ def app() -> None:
       fidwitness compare real/ fake/
       fidwitness fid real/ fake/
 
-    Exit codes: 0 done or passed, 1 gate breached, 2 bad input or usage, 3 internal fault.
+    Exit codes: 0 done or passed, 1 gate breached, 2 bad input or usage, 3 internal fault,
+    130 interrupted.
     """
 
 

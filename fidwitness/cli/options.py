@@ -15,6 +15,7 @@ class Command(click.Command):
 
     def __init__(self, name: str, run: Callable[..., None], own: Callable[[], list]) -> None:
         super().__init__(name, callback=run, help=run.__doc__)
+        self.short_help = str(run.__doc__).partition("\n")[0]
         self.own = own
 
     def invoke(self, ctx: click.Context) -> Any:

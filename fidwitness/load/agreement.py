@@ -19,10 +19,10 @@ from fidwitness.sources.source import Codes, PeerMoments, Source
 from fidwitness.store.cache import Cache
 
 
-def agree(run: Run, sources: Sequence[Source], may_switch: bool) -> Network:
+def agree(run: Run, sources: Sequence[Source], may_fall_back: bool) -> Network:
     """Settle the protocol, and find the weights if any source has images to encode.
 
-    With `may_switch`, a run on images alone goes on without the FID weights.
+    With `may_fall_back`, a run on images alone takes ImageNet's weights if FID's cannot be had.
     """
     settings, observer = run.settings, run.observer
     stored = next((source for source in sources if isinstance(source, ReferenceFile)), None)
@@ -54,7 +54,7 @@ def agree(run: Run, sources: Sequence[Source], may_switch: bool) -> Network:
         except WeightsUnavailable as error:
             if wanted.encoder != "inception-fid":
                 raise
-            if settings.encoder or stored or peer or not may_switch:
+            if settings.encoder or stored or peer or not may_fall_back:
                 again = " on images, or on statistics made with it" if stored or peer else ""
                 raise WeightsUnavailable(
                     f"{error} Or use {option('encoder', 'inception-imagenet')}{again}; its "

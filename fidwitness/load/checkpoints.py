@@ -29,7 +29,7 @@ class Checkpoints:
         # file cannot set the protocol for the rest.
         opened = list(self.opened.values())
         images = [checkpoint for checkpoint in opened if checkpoint.images]
-        self._loader = Loader(run, [source, *(images or opened[:1])], may_switch=True)
+        self._loader = Loader(run, [source, *(images or opened[:1])], may_fall_back=True)
         self.network, self._last = self._loader.network, dict[str, CodeSet]()
         with run.cache.pinning():
             self.reals = self._loader.load(source)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from fidwitness.errors import InputError, check_choice, reading
+from fidwitness.errors import InputError, check_choice, option, reading
 
 
 def nearest_config() -> Path | None:
@@ -23,6 +23,8 @@ def gate_options(
     known: Collection[str],
 ) -> dict[str, Any]:
     """Return the `known` options: those in `config`, under the `limits`, under those `given`."""
+    if not isinstance(limits or {}, Mapping):
+        raise InputError(f"{option('limits', limits)}: pass a mapping, such as {{'max-fid': 12}}.")
     named = {str(name).replace("-", "_"): value for name, value in (limits or {}).items()}
     for name in named:
         check_choice("limits", name, known)

@@ -44,9 +44,9 @@ class UnreadableImages(InputError):
 class Loader:
     """Loads sources under the one protocol that they and the options agree on."""
 
-    def __init__(self, run: Run, sources: Sequence[Source], may_switch: bool = False) -> None:
+    def __init__(self, run: Run, sources: Sequence[Source], may_fall_back: bool = False) -> None:
         self.run, self.sources = run, sources
-        self.network = agreement.agree(run, sources, may_switch)
+        self.network = agreement.agree(run, sources, may_fall_back)
         self.settings, self.observer = run.settings, run.observer
         self.protocol = self.network.protocol
         self.store = CodeStore(run.cache, self.protocol)

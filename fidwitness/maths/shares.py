@@ -87,7 +87,7 @@ def z_score(first: Counts, second: Counts, first_total: float, second_total: flo
     """
 
     def likelihood(inside: Counts, total: float) -> np.ndarray:
-        parts = np.array([inside, total - inside], dtype=np.float64)
+        parts = np.array([inside, total - np.asarray(inside, np.float64)])
         return np.sum(parts * np.log(np.maximum(parts, 1e-9) / max(total, 1)), axis=0)
 
     gain = likelihood(first, first_total) + likelihood(second, second_total)

@@ -68,7 +68,8 @@ class Witness:
             return "untested"
         if self.p_value > LEVEL:
             return "within noise"
-        fewer, more = sorted((self.real_share or 0, self.fake_share or 0))
+        shares = self.real_share or 0, self.fake_share or 0
+        more, fewer = shares if self.side == "under" else shares[::-1]
         return "part of another finding" if is_large(more, fewer) else "too slight to count"
 
     @property

@@ -18,8 +18,8 @@ class Verdict:
     label: str | None = None  # of a lost mode
     real_images: list[str] = field(default_factory=list)
     sheet: str | None = None
-    # A breach gets a sheet of these rows. Without any, it points to the best witness on `side`.
-    shown: list[list[Shown]] = field(default_factory=list, repr=False)
+    # A breach gets a sheet of these rows, by heading, or else that of the best witness on `side`.
+    shown: dict[str, list[Shown]] = field(default_factory=dict, repr=False)
     side: str | None = field(default=None, repr=False)
     number_format: str = field(default=".6g", repr=False)  # of the value and the limit
     detectable_loss: float | None = field(default=None, repr=False)
@@ -35,4 +35,5 @@ class Gate(Comparison):
 
     @property
     def shown(self) -> list[Shown]:
-        return super().shown + [image for rule in self.rules for row in rule.shown for image in row]
+        rows = (row for rule in self.rules if not rule.passed for row in rule.shown.values())
+        return super().shown + [image for row in rows for image in row]

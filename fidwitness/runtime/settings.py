@@ -15,6 +15,7 @@ from fidwitness.errors import InputError, check_choice, option
 from fidwitness.protocol import PixelRange, Precision, Resize
 from fidwitness.store.cache import DEFAULT_LIMIT
 
+_SWITCH = {"yes": "1", "on": "1", "no": "0", "off": "0"}
 _WHOLE_NUMBERS = {
     "crop": (1, 8192),
     "dims": (1, 2**14),
@@ -51,11 +52,14 @@ class Settings:
         for name, kind in kinds.items():
             variable = f"FIDWITNESS_{name.upper()}"
             if name not in values and (text := os.environ.get(variable)):
+                if kind is bool:
+                    text = _SWITCH.get(text.lower(), text)
                 try:
                     as_is = name == "cache_limit" or Path in get_args(kind)
                     values[name] = text if as_is else msgspec.convert(text, kind, strict=False)
                 except msgspec.ValidationError as error:
-                    raise InputError(f"{variable}={text}: {error}. Correct or unset it.") from error
+                    wanted = "yes or no" if kind is bool else "a whole number"
+                    raise InputError(f"{variable}={text}: write {wanted}, or unset it.") from error
         for name in ("weights", "cache_dir"):
             if name in values:
                 values[name] = path_of(name, values[name]).expanduser()

@@ -13,7 +13,7 @@ import numpy as np
 from fidwitness.errors import InputError, reading
 from fidwitness.sources import listing
 from fidwitness.sources.limits import MAX_FILE_BYTES, check_count
-from fidwitness.sources.source import Given, Images, Item, Kind, stamp, text
+from fidwitness.sources.source import Given, Images, Item, Kind, stamps_of, text
 
 _REMEDY = "Download or pack it again."
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tbz2", ".txz")
@@ -22,7 +22,7 @@ _TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tbz2", ".txz
 class _Archive(Images):
     def __init__(self, given: Given) -> None:
         super().__init__(given)
-        self.path, self.stamp = given.path, stamp(given.path.stat())
+        self.path, self.stamp = given.path, stamps_of([given.path])
         with reading(self.name, "the archive", _REMEDY):
             members = self._list()
             self.paths, self.refused = listing.pick_images(members, self._read_one)

@@ -10,7 +10,7 @@ from fidwitness.errors import InputError, reading
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources import stacks
 from fidwitness.sources.limits import MAX_CODE_WIDTH, MAX_PIXELS, check_count
-from fidwitness.sources.source import Codes, Given, Images, Item, Kind, stamp
+from fidwitness.sources.source import Codes, Given, Images, Item, Kind, stamps_of
 
 _CHANNELS = (1, 3, 4)
 
@@ -51,7 +51,7 @@ class ImageStack(Images):
         super().__init__(
             given, list(map(str, range(shape[0]))), _row_labels(name, labels, shape[0])
         )
-        self.stack, self.stamp = stack, stamp(given.path.stat()) if given.is_path else None
+        self.stack, self.stamp = stack, stamps_of([given.path]) if given.is_path else None
         if stack.dtype == np.uint8 or not shape[0]:
             self.pixel_range = "0..255"
         elif ranges.is_sixteen_bits(stack.dtype):

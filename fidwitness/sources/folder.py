@@ -10,7 +10,7 @@ import numpy as np
 from fidwitness.errors import reading
 from fidwitness.sources import listing
 from fidwitness.sources.limits import check_count
-from fidwitness.sources.source import Given, Images, Item, Kind, stamp, text
+from fidwitness.sources.source import Given, Images, Item, Kind, stamps_of, text
 
 
 class Folder(Images):
@@ -32,13 +32,7 @@ class Folder(Images):
         return ((row, self.root / self.paths[row]) for row in rows)
 
     def stamps(self) -> np.ndarray:
-        stamps = np.full((len(self.paths), 4), -1, dtype=np.int64)
-        for row, path in enumerate(self.paths):
-            try:
-                stamps[row] = stamp(os.stat(f"{self.root}/{path}"))
-            except OSError:
-                continue  # reading it will report the cause
-        return stamps
+        return stamps_of([f"{self.root}/{path}" for path in self.paths])
 
 
 def _walk(root: Path, others: Sequence[Path]) -> list[str]:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,10 @@ class Kind:
 
 
 class Source:
-    """An opened source. Its `names` are in order, and empty if it has nothing per image."""
+    """An opened source. It has no `names` if it has nothing per image.
+
+    Seeded choices follow their order, so sort files by name: any packing then gives one result.
+    """
 
     def __init__(
         self, given: Given, names: Sequence[str] = (), labels: Sequence[str | None] | None = None
@@ -74,7 +78,7 @@ class Source:
         """What it has to encode."""
         return self if isinstance(self, Images) else None
 
-    def count_for(self, purpose: str) -> int:
+    def require_per_image(self, purpose: str) -> int:
         """Return how many images there are, or refuse a file that has nothing per image."""
         if not self.names and not self.images:
             raise only_moments(self.name, purpose)
@@ -92,7 +96,7 @@ class Images(Source, ABC):
         """Yield each of the ascending `rows` with its item, in the order that reads fastest."""
 
     def stamps(self) -> np.ndarray | None:
-        """Return the `stamp` of the file that holds each image, (n, 4), to save hashing it anew."""
+        """Return `stamps_of` the files that hold the images, to save hashing them anew."""
         return None
 
     @property
@@ -101,6 +105,7 @@ class Images(Source, ABC):
         return os.path.abspath(self.given.path)
 
     def locate(self, row: int) -> str:
+        """Return where an error should say that an image is."""
         return f"{self.name.rstrip('/')}/{self.names[row]}"
 
 
@@ -133,10 +138,14 @@ class PeerMoments(Source):
         return self.sample
 
 
-def stamp(status: os.stat_result) -> np.ndarray:
-    """Return size, inode, and both times. The change time moves even if the other is reset."""
-    fields = status.st_size, status.st_ino % 2**63, status.st_mtime_ns, status.st_ctime_ns
-    return np.array(fields, np.int64)
+def stamps_of(paths: Sequence[str | Path]) -> np.ndarray:
+    """Return size, inode and both times, (n, 4). The change time moves if the other is reset."""
+    stamps = np.full((len(paths), 4), -1, dtype=np.int64)
+    for row, path in enumerate(paths):
+        with suppress(OSError):  # reading it will report the cause
+            file = os.stat(path)
+            stamps[row] = file.st_size, file.st_ino % 2**63, file.st_mtime_ns, file.st_ctime_ns
+    return stamps
 
 
 def chunks(items: Iterable[tuple[int, Item]], size: int) -> Iterator[list[tuple[int, Item]]]:

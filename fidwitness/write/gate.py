@@ -10,11 +10,6 @@ from fidwitness.results.gate import Gate, Verdict
 from fidwitness.write import comparison, output, pages, sheets, tiles, words
 
 GATE_FILES = (*comparison.COMPARISON_FILES, "junit.xml", "summary.md")
-_HEADINGS = {
-    "real": "Real images",
-    "baseline": "The baseline's closest",
-    "fake": "The fakes' closest",
-}
 
 
 def gate_report(out: Path | None, result: Gate, gallery: Gallery) -> Gate:
@@ -24,9 +19,7 @@ def gate_report(out: Path | None, result: Gate, gallery: Gallery) -> Gate:
             _with_sheet(n, verdict, result) for n, verdict in enumerate(result.rules, start=1)
         ]
         result = replace(result, rules=linked)
-        drawn = {
-            str(verdict.sheet): _sheet(verdict, gallery) for verdict in linked if verdict.shown
-        }
+        drawn = {v.sheet: _sheet(v, gallery) for v in linked if v.sheet and v.shown}
         exports: dict[str, str | bytes] = {
             "junit.xml": junit(result),
             "summary.md": markdown(result),
@@ -92,7 +85,7 @@ def _text(text: str) -> str:
 
 
 def _sheet(verdict: Verdict, gallery: Gallery) -> bytes:
-    rows = {_HEADINGS[row[0].side]: tiles.plain(row, gallery) for row in verdict.shown if row}
+    rows = {heading: tiles.plain(row, gallery) for heading, row in verdict.shown.items()}
     return sheets.draw(f"Gate failed: {verdict.rule}", verdict.message, rows)
 
 

@@ -1,8 +1,4 @@
-"""A gate's rules, in the order of their verdicts. A new one is an import here.
-
-Together the baseline rules fail an unchanged generator at most 2% of the time, so the level of a
-new one must come out of theirs.
-"""
+"""A gate's rules, in the order of their verdicts. A new one is an import here."""
 
 # ruff: noqa: F401, I001
 from fidwitness.analyse.rules.base import BaselineRule, Limit

@@ -35,8 +35,8 @@ class Limit:
     allowed: tuple[float, float] = (0, math.inf)  # for the limit
     counts_fakes: bool = False  # so a limit below 1 is a share of them
     floor: Callable[[Candidate], float | None] = lambda _: None  # what real images would score
-    # What explains a breach: rows of images, or else the best witness, on `side` if one is named.
-    shown: Callable[[Candidate], list[list[Shown]]] = lambda _: []
+    # What explains a breach: rows by heading, or else the best witness, on `side` if one is named.
+    shown: Callable[[Candidate], dict[str, list[Shown]]] = lambda _: {}
     side: str | None = None
 
     @property
@@ -59,7 +59,7 @@ class Limit:
         message = f"{title} is {value:.6g}, {relation} the limit of {limit:.6g}."
         if not passed and (floor := self.floor(candidate)) and limit < floor:
             message += f" Even real images would score about {floor:.3g} at these counts."
-        shown = [] if passed else self.shown(candidate)
+        shown = self.shown(candidate)
         return Verdict(self.name, passed, value, limit, message, shown=shown, side=self.side)
 
 
@@ -84,6 +84,7 @@ class AgainstBaseline:
 
 @dataclass(frozen=True)
 class BaselineRule:
-    """A rule that applies whenever there is a baseline."""
+    """A rule that applies whenever there is a baseline. It takes no setting of its own."""
 
+    fails_on: str  # for help, as in "a worse FID"
     judge: Callable[[AgainstBaseline], list[Verdict]]

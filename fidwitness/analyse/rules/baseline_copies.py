@@ -24,8 +24,8 @@ def _judge(case: AgainstBaseline) -> list[Verdict]:
         f"{has:,} of {len(now):,} fakes copy a real image, against {had:,} of the "
         f"baseline's {len(before):,}. The limit is {limit:,}."
     )
-    shown = [] if has <= limit else copied(case.real, case.fake.images, now, SHOWN)
+    shown = copied(case.real, case.fake.images, now, SHOWN)
     return [Verdict("baseline-copies", has <= limit, has, limit, message, shown=shown)]
 
 
-BASELINE_COPIES = BaselineRule(_judge)
+BASELINE_COPIES = BaselineRule("more copies", _judge)

@@ -23,4 +23,4 @@ def _judge(case: AgainstBaseline) -> list[Verdict]:
     return [Verdict("baseline-fid", now.distance <= limit, now.distance, limit, message)]
 
 
-BASELINE_FID = BaselineRule(_judge)
+BASELINE_FID = BaselineRule("a worse FID", _judge)

@@ -5,11 +5,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fidwitness.analyse.modes import SHORT_Z, Mode, Modes, differ_as_a_whole, losses
+from fidwitness.analyse.modes import MIN_LOSS, SHORT_Z, Mode, Modes, differ_as_a_whole, losses
 from fidwitness.analyse.rules.base import AgainstBaseline, BaselineRule
-from fidwitness.maths.shares import z_score
+from fidwitness.maths.shares import interval, z_score
 from fidwitness.results.base import Shown, top
 from fidwitness.results.gate import Verdict
+
+_HEADINGS = {"baseline": "The baseline's closest", "fake": "The fakes' closest"}
 
 
 def _judge(case: AgainstBaseline) -> list[Verdict]:
@@ -39,11 +41,12 @@ def _judge(case: AgainstBaseline) -> list[Verdict]:
             f"{new.shares.value[i]:.1%} of the fakes; it is {real:.1%} of the "
             f"reals. That is a loss of {fall.size[i]:.0%}, and the limit is {fall.limit:.0%}."
         )
-        shown = [Shown.rows("real", case.real.names, mode.rows)]
-        for side, images in sides.items():
-            shown.append(Shown.rows(side, images.names, top(modes.margins(i, points[side]))))
-        names = [image.name for image in shown[0]]
-        size = float(fall.size[i])
+        shown = {"Real images": Shown.rows("real", case.real.names, mode.rows)}
+        for side, heading in _HEADINGS.items():
+            shown[heading] = Shown.rows(
+                side, sides[side].names, top(modes.margins(i, points[side]))
+            )
+        size, names = float(fall.size[i]), [case.real.names[row] for row in mode.rows]
         verdicts.append(verdict(False, size, fall.limit, message, mode.label, names, shown=shown))
     return verdicts
 
@@ -60,7 +63,8 @@ def _detectable(modes: Modes, limit: float, *counts: int) -> tuple[float, float 
     error = (1 - loss) * np.sqrt(1 / before + 1 / now.clip(min=1))
     seen = z_score(before, now, old, new) >= modes.critical_z()[followed[0]] + margin
     seen &= z_score(share * real, now, real, new) >= SHORT_Z + margin
-    seen &= loss - margin * error >= limit
+    highest = interval(now / new, new)[1] / share if limit > MIN_LOSS else 1 - loss
+    seen &= highest + margin * error <= 1 - limit
     return share, float(loss[seen][0]) if seen.any() else None
 
 
@@ -70,4 +74,4 @@ def _name(mode: Mode) -> str:
     return f"A mode (mostly {mode.label})" if mode.label else "A mode"
 
 
-LOST_MODE = BaselineRule(_judge)
+LOST_MODE = BaselineRule("a lost mode", _judge)
