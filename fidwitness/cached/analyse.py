@@ -30,6 +30,8 @@ from fidwitness.results.gate import Gate
 from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
 from fidwitness.runtime.network import Network
+from fidwitness.sources.pictures import ReferenceSet
+from fidwitness.sources.reference import read_moments
 from fidwitness.store.cache import Cache
 
 T = TypeVar("T")
@@ -163,6 +165,8 @@ class CachedAnalysis:
 def _with_moments(cache: Cache, images: MomentSet) -> MomentSet:
     if images.stored_moments or images.is_thin:  # a thin set's are quicker to compute than to read
         return images
+    if isinstance(images, ReferenceSet):
+        return replace(images, stored_moments=read_moments(images.path, images.count))
     key = images.protocol, images.fingerprint
     moments = cache.get_or_compute("moments", key, Moments, lambda: images.moments)
     return replace(images, stored_moments=moments)

@@ -7,7 +7,7 @@ import numpy as np
 from fidwitness.codeset import CodeSet, MomentSet, fingerprint
 from fidwitness.protocol import Protocol
 from fidwitness.sources import reference
-from fidwitness.sources.pictures import ThumbnailSet
+from fidwitness.sources.pictures import ReferenceSet, ThumbnailSet
 from fidwitness.sources.source import Codes, PeerMoments, digest
 from fidwitness.store.codes import keys
 
@@ -45,13 +45,11 @@ def from_reference(source: reference.ReferenceFile, per_image: bool) -> MomentSe
     # What the quick checks read is small, so it comes along even without the codes.
     wanted = {"facts", "digests", *(["codes"] if per_image else [])}.intersection(header.arrays)
     fields: dict[str, Any] = reference.read_arrays(path, sorted(wanted)) if wanted else {}
-    if (
-        adm or "codes" not in wanted or header.count > header.protocol.width
-    ):  # else quick to compute
+    if adm or "codes" not in wanted:
         fields["stored_moments"] = reference.read_moments(path, None if adm else header.count)
     alike = ("protocol", "count", "fingerprint", "names", "labels", "skipped", "inception_score")
     fields |= {name: getattr(header, name) for name in alike}
     fields |= {"source": source.name, "moments_by": "adm" if adm else "fidwitness"}
     if "codes" not in wanted:
         return MomentSet(**fields)
-    return ThumbnailSet(**fields, path=path) if "thumbnails" in header.arrays else CodeSet(**fields)
+    return (ThumbnailSet if "thumbnails" in header.arrays else ReferenceSet)(**fields, path=path)

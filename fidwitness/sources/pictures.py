@@ -67,10 +67,14 @@ class ImageSet(CodeSet):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ThumbnailSet(CodeSet):
-    """A set from a reference file that holds small copies of its images."""
+class ReferenceSet(CodeSet):
+    """A set from a reference file, whose moments can be read from it when they are needed."""
 
     path: Path
+
+
+class ThumbnailSet(ReferenceSet):
+    """One whose file holds small copies of its images."""
 
     @cached_property
     def _arrays(self) -> dict[str, np.ndarray]:
