@@ -247,10 +247,10 @@ def batch(
             result = _named_comparison(analysis, sets(name))
             return analyse.Checkpoint(result, modes.measure(series.load(name)) if modes else None)
 
-        done, estimates = dict[str, analyse.Checkpoint](), {}
+        keys, done, estimates = {}, dict[str, analyse.Checkpoint](), {}
         for name in series.opened:
             with series.attempt(name):
-                key = series.key(name)
+                key = keys[name] = series.key(name)
                 found = analysis.checkpoint(key, reals, name, partial(measure, name))
                 if not report.has(found.result, key):
                     report.add(found.result, key, examine.gallery(found.result, sets(name)))
@@ -258,10 +258,10 @@ def batch(
         count = min((each.result.fake.count or 0 for each in done.values()), default=0)
         for name, found in done.items():
             with series.attempt(name):
-                key = series.key(name)
+                key = keys[name]
                 estimates[name] = analysis.estimate(key, reals, found.result, count, series.load)
         result = analyse.rank_checkpoints(
-            reals, modes, done, estimates, series.errors, analysis.seed
+            reals, modes, done, estimates, count, series.errors, analysis.seed
         )
         return report.finish(result, examine.gallery(result, {"real": reals}))
 

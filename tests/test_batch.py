@@ -6,6 +6,7 @@ import pytest
 
 import fidwitness
 from fidwitness.analyse import compare, neighbours
+from fidwitness.load import assembling
 from tests.support import mixture, pictures, save, save_codes
 
 WHOLE, LOST = (1,) * 10, (0,) + (1,) * 9
@@ -99,6 +100,17 @@ def test_a_rerun_does_only_the_new_work(cli, run, monkeypatch):
 
     assert analysed == run[-1:]
     assert len(pages) == 4 and all(path.stat().st_mtime_ns == time for path, time in pages.items())
+
+
+def test_each_source_is_read_once(run, monkeypatch):
+    read, from_codes = [], assembling.from_codes
+    monkeypatch.setattr(
+        assembling,
+        "from_codes",
+        lambda source, *rest: read.append(source.name) or from_codes(source, *rest),
+    )
+    fidwitness.batch("real.npz", run, out="out")
+    assert sorted(read) == sorted(["real.npz", *run])
 
 
 def test_reports_of_checkpoints_that_are_gone_go(cli, run):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cache
 from math import comb
 
@@ -34,17 +34,18 @@ def rank_checkpoints(
     modes: Modes | None,
     done: Mapping[str, Checkpoint],
     estimates: Mapping[str, Estimate],
+    count: int,
     errors: list[Failure],
     seed: int,
 ) -> Batch:
-    """`estimates` are the distances at the least count of all `done`, of those to be ranked."""
+    """`estimates` are the distances at the common `count`, of those to be ranked."""
     checkpoints = [done[source] for source in estimates]
     names = _short_names(list(estimates))
     return Batch(
         seed=seed,
         protocol=real.protocol,
         real=Side.of(real),
-        common_count=min((each.result.fake.count or 0 for each in done.values()), default=None),
+        common_count=count if done else None,
         checkpoints=[each.result for each in checkpoints],
         ranking=_ranking(list(estimates), names, list(estimates.values())),
         modes=_tracks(real, modes, checkpoints, names, seed) if modes and names else [],
@@ -73,7 +74,10 @@ def _ranking(sources: list[str], names: list[str], estimates: list[Estimate]) ->
             places[i] = places[leader]
     shared = list(places.values())
     tied = {i: shared.count(places[i]) > 1 for i in order}
-    return [Rank(sources[i], names[i], places[i], tied[i], *astuple(estimates[i])) for i in order]
+    ranked = ((i, estimates[i]) for i in order)
+    return [
+        Rank(sources[i], names[i], places[i], tied[i], e.distance, e.fake_error) for i, e in ranked
+    ]
 
 
 def _apart(better: Estimate, worse: Estimate) -> bool:

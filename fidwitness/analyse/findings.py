@@ -61,8 +61,9 @@ def search(
             replace(found, direction=embedding.axes @ found.direction)
             for found in discovery.discover(pool, families, all_differ, rng)
         ]
-    predicted = [] if probabilities is None else probabilities[pool.is_fake].argmax(axis=1)
-    labels = [_name(defect, real, fake, [names[i] for i in predicted]) for defect in defects]
+    cells = [] if probabilities is None else probabilities[pool.is_fake].argmax(axis=1)
+    predicted = [names[cell] for cell in cells]
+    labels = [_name(defect, real, fake, predicted) for defect in defects]
     return Search(real, fake, defects, all_differ, labels, slices, bandwidth)
 
 

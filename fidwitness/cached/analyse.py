@@ -108,10 +108,8 @@ class CachedAnalysis:
         against = None
         if "baseline" in sets:
             real, fake, old = (each.with_codes("a gate with a baseline") for each in sets.values())
-            modes, count = (
-                gate.require_modes(real, self.modes(real)),
-                min(len(fake.codes), len(old.codes)),
-            )
+            modes = gate.require_modes(real, self.modes(real))
+            count = min(len(fake.codes), len(old.codes))
             copy_of = self._copies(real, old, self._among(real).duplicates)
             now = Measured(fake, self._at_count(real, fake, count), result.fake_images.copy_of)
             before = Measured(old, self._at_count(real, old, count), copy_of)

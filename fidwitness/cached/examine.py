@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -41,14 +40,14 @@ def cached_classes(
         may_download = time.time() - failed_at > _RETRY_AFTER
         images = sets[side].with_codes("naming")
         compute = partial(classes.imagenet_classes, network, images, rows, may_download)
-        with suppress(WeightsUnavailable):
+        try:
             key = report_key(images), rows
             if labels := cache.get_or_compute("labels", key, dict[int, list[str]], compute):
                 found[side] = labels
-            continue
-        if may_download:
-            cache.save("offline", classes.NAMER, time.time())
-        network.run.observer.notice(
-            f"Findings go without 'looks like' names: {classes.NAMER} cannot be downloaded."
-        )
+        except WeightsUnavailable:
+            if may_download:
+                cache.save("offline", classes.NAMER, time.time())
+            network.run.observer.notice(
+                f"Findings go without 'looks like' names: {classes.NAMER} cannot be downloaded."
+            )
     return found

@@ -8,7 +8,7 @@ from PIL import Image
 
 from fidwitness.codeset import MomentSet
 from fidwitness.errors import InputError, option
-from fidwitness.results.base import Record, Shown, top
+from fidwitness.results.base import Record, Shown
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery, compressed
 from fidwitness.runtime.network import Network
@@ -59,7 +59,7 @@ def _shrunk(
 
 def heat_maps(network: Network, result: Comparison, side: str, images: ImageSet) -> np.ndarray:
     """Return one side's `Gallery.heat`: maps whose mean is the image's witness score."""
-    pairs = [(w, row) for w in result.witnesses for row in top(w.scores(side))]
+    pairs = [(w, image.row) for w in result.witnesses for image in result.sheet_rows(w)[side]]
     rows, directions = [row for _, row in pairs], np.array([w.direction for w, _ in pairs])
     for place, (witness, row) in enumerate(pairs):
         if witness.squared and images.codes[row] @ witness.direction < 0:

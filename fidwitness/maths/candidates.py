@@ -72,9 +72,7 @@ class Family:
     members: np.ndarray  # (n, groups) bool
     testable: np.ndarray  # the rows that played no part in drawing the groups
     weights: dict[str, float]  # its part of the significance level, by side
-    probabilities: np.ndarray | None = (
-        None  # soft memberships of classes, tested in place of `members`
-    )
+    probabilities: np.ndarray | None = None  # of classes, tested in place of `members`
 
     @property
     def tested(self) -> np.ndarray:

@@ -8,8 +8,6 @@ import zipfile
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from fidwitness.errors import InputError, reading
 from fidwitness.sources import listing
 from fidwitness.sources.limits import MAX_FILE_BYTES, check_count
@@ -60,9 +58,6 @@ class _Archive(Images):
                 f"{MAX_FILE_BYTES >> 30} GiB. Pack the archive without it."
             )
         return posixpath.normpath("/" + name.replace("\\", "/")).lstrip("/")
-
-    def stamps(self) -> np.ndarray:
-        return np.tile(self.stamp, (len(self.names), 1))
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         with reading(self.name, "the archive", _REMEDY):

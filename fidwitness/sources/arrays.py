@@ -61,9 +61,6 @@ class ImageStack(Images):
             first = self._images(range(min(shape[0], max(2, 2**22 // (height * width)))))
             self.pixel_range = ranges.of_others(name, np.stack(list(first)), pixel_range)
 
-    def stamps(self) -> np.ndarray | None:
-        return None if self.stamp is None else np.tile(self.stamp, (len(self.names), 1))
-
     @property
     def identity(self) -> str:
         return f"{super().identity} {self.pixel_range}"

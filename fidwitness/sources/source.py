@@ -90,6 +90,7 @@ class Images(Source, ABC):
 
     # Pictures in a format that cannot be read, by name, with the cause.
     refused: dict[str, str] = {}
+    stamp: np.ndarray | None = None  # `stamps_of` the one file that holds them all, if there is one
 
     @abstractmethod
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
@@ -97,7 +98,7 @@ class Images(Source, ABC):
 
     def stamps(self) -> np.ndarray | None:
         """Return `stamps_of` the files that hold the images, to save hashing them anew."""
-        return None
+        return None if self.stamp is None else np.tile(self.stamp, (len(self.names), 1))
 
     @property
     def identity(self) -> str:

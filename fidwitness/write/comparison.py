@@ -51,10 +51,8 @@ def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) ->
 
 def _scores(result: Comparison) -> str:
     def rows(side: str, other: str) -> Iterator[tuple]:
-        images, points_to = (
-            result.images(side),
-            {"nearest": other, "duplicate_of": side, "copy_of": other},
-        )
+        images = result.images(side)
+        points_to = {"nearest": other, "duplicate_of": side, "copy_of": other}
         columns = {name: getattr(images, name).tolist() for name in _COLUMNS}
         for name, target in points_to.items():
             names = result.images(target).names

@@ -80,7 +80,8 @@ def other_witness(result: Comparison) -> str:
     """Return the name and distance of the witness, unless it is the default."""
     if not result.witness_title:
         return ""
-    kernel = f", Gaussian kernel of bandwidth {number(result.bandwidth)}" * bool(result.bandwidth)
+    width = result.bandwidth
+    kernel = f", Gaussian kernel of bandwidth {number(width)}" if width else ""
     value = f"{result.witness_distance:.4g}"
     if result.witness_bounds:
         value = "between {:.4g} and {:.4g}".format(*result.witness_bounds)
