@@ -13,11 +13,14 @@ import numpy as np
 import scipy.linalg  # noqa: F401 - loaded now, so that the thread limit reaches its BLAS
 from threadpoolctl import threadpool_limits
 
-from fidwitness.analyse.neighbours import copies, duplicates_in, pooled_groups
+from fidwitness.analyse.neighbours import copies, duplicates_in, pooled_units
 from fidwitness.codeset import CodeSet
 from fidwitness.maths import neighbours
 from fidwitness.protocol import Protocol
+from fidwitness.sources.source import digest
 from fidwitness.workers import cores
+
+ARRAYS = ("codes", "digests", "facts", "summaries")
 
 
 @cache
@@ -42,7 +45,8 @@ class Draw:
 
     def take(self, count, variant="", keep=None):
         """Return `count` images; `keep` maps a class to the chance that an image of it stays."""
-        rows = np.flatnonzero(self.free[: len(self._table(variant)["codes"])])
+        rows = self._rows(variant)
+        rows = rows[self.free[rows]]
         if keep:
             chance = np.array([keep.get(label, 1.0) for label in self.labels[rows]])
             rows = rows[self.rng.random(len(rows)) < chance]
@@ -56,24 +60,28 @@ class Draw:
     def codeset(self, images, labelled=False):
         images = [images[i] for i in self.rng.permutation(len(images))]
         variants, rows = (np.array(column) for column in zip(*images, strict=True))
-        whole = self._table("")
-        codes = np.empty((len(rows), whole["codes"].shape[1]), np.float32)
-        facts = np.empty(len(rows), whole["facts"].dtype)
+        arrays = {name: np.zeros_like(self._table("")[name][rows]) for name in ARRAYS}
         for variant in set(variants):
-            table, chosen = self._table(variant), variants == variant
-            codes[chosen], facts[chosen] = (
-                table["codes"][rows[chosen]],
-                table["facts"][rows[chosen]],
-            )
+            chosen = variants == variant
+            places = np.searchsorted(self._rows(variant), rows[chosen])
+            for name, array in arrays.items():
+                array[chosen] = self._table(variant)[name][places]
         names = [f"{self.labels[row]}/{variant}/{row}" for variant, row in images]
-        return codeset(names, self.labels[rows].tolist() if labelled else None, codes, facts)
+        return codeset(names, self.labels[rows].tolist() if labelled else None, **arrays)
+
+    def whole(self, name, count=None):
+        """Return the first images of another table, without labels."""
+        arrays = {key: stored(self.folder, name)[key][:count] for key in ARRAYS}
+        return codeset([f"/{name}/{row}" for row in range(len(arrays["codes"]))], None, **arrays)
+
+    def _rows(self, variant):
+        return self._table(variant).get("rows", np.arange(len(self.labels)))
 
     def _table(self, variant):
         return stored(self.folder, f"{self.data}-{variant}" if variant else self.data)
 
 
-def codeset(names, labels, codes, facts):
-    digests = b"".join(hashlib.sha256(name.encode()).digest()[:16] for name in names)
+def codeset(names, labels, codes, digests, facts=None, summaries=None):
     return CodeSet(
         source="study",
         protocol=Protocol("inception-imagenet"),
@@ -81,17 +89,17 @@ def codeset(names, labels, codes, facts):
         fingerprint=hashlib.sha256(digests).hexdigest(),
         names=names,
         labels=labels or [None] * len(names),
-        codes=codes,
-        digests=np.frombuffer(digests, np.uint8).reshape(-1, 16),
+        codes=codes.astype(np.float32),
+        digests=digests,
         facts=facts,
+        summaries=summaries,
     )
 
 
 def bare(codes):
     """Return a set of codes with no labels or facts."""
-    codes = codes.astype(np.float32)
-    names = [hashlib.sha256(row.tobytes()).hexdigest() for row in codes]
-    return codeset(names, None, codes, None)
+    digests = np.frombuffer(b"".join(map(digest, codes)), np.uint8).reshape(-1, 16)
+    return codeset([row.tobytes().hex() for row in digests], None, codes, digests)
 
 
 def realism(real, fake):
@@ -100,9 +108,9 @@ def realism(real, fake):
 
 
 def groups(real, fake):
-    """Number the pictures of both sides, as `compare` and `test` do."""
+    """Number the scenes of both sides, as `compare` and `test` do."""
     reals, fakes = duplicates_in(real), duplicates_in(fake)
-    return pooled_groups(reals.groups, fakes.groups, copies(real, fake, reals))
+    return pooled_units(reals, fakes, copies(real, fake, reals))
 
 
 def share_of(names, *, label=None, variant=None):
@@ -116,7 +124,7 @@ def run(cases, description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", nargs="*", help=f"default: all of {', '.join(cases)}")
     parser.add_argument("--codes", default="benchmarks/work/codes")
-    parser.add_argument("--data", choices=["cifar", "fashion"], default="cifar")
+    parser.add_argument("--data", choices=["cifar", "fashion", "faces"], default="cifar")
     parser.add_argument("--half", choices=["tune", "report", "both"], default="report")
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--unlabelled", action="store_true", help="hide the reals' labels")

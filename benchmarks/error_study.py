@@ -25,7 +25,7 @@ def measure(draw, labelled, reals, fakes, lose):
         noise.first_order_error(coupling.influence(side.codes, role))
         for role, side in (("real", real), ("fake", fake))
     ]
-    floor = noise.floor(real.codes, np.arange(reals), reals, fakes, draw.rng)
+    floor = noise.floor(real.codes, np.arange(reals), np.arange(reals), fakes, draw.rng)
     return {
         "distance": coupling.distance,
         "error": noise.standard_error(float(np.hypot(*errors)), floor),

@@ -7,8 +7,6 @@ leaves that class over-represented in the pool.
 
 from functools import partial
 
-import numpy as np
-
 from benchmarks import draws
 from benchmarks.draws import share_of
 from fidwitness.analyse import distances, modes, neighbours
@@ -21,7 +19,8 @@ N = 2000
 
 def judge(draw, real, baseline, candidates, lost=None):
     """Return the rates for each named candidate against one baseline."""
-    found, repeats, measured = modes.find_modes(real, draw.seed), neighbours.duplicates_in(real), {}
+    repeats = neighbours.duplicates_in(real)
+    found, measured = modes.find_modes(real, repeats.units), {}
     for name, fake in candidates.items():
         count = min(fake.count, baseline.count)
         sides = (
@@ -90,11 +89,8 @@ def copies(draw, labelled):
 
 def ddim(draw, labelled):
     """Samples of google/ddpm-cifar10-32. Only the reals change between draws."""
-    real, steps = draw.codeset(draw.take(N), labelled), {}
-    for name in ("05", "20"):
-        table = draws.stored(draw.folder, f"ddim-{name}")
-        names = [f"/{name}/{row}" for row in range(len(table["codes"]))]
-        steps[name] = draws.codeset(names, None, table["codes"].astype(np.float32), table["facts"])
+    real = draw.codeset(draw.take(N), labelled)
+    steps = {name: draw.whole(f"ddim-{name}") for name in ("05", "20")}
     return judge(draw, real, steps["20"], {"5 against 20": steps["05"]}) | judge(
         draw, real, steps["05"], {"20 against 5": steps["20"]}
     )

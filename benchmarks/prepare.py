@@ -1,9 +1,11 @@
-"""Encode the studies' images once: about 40,000 by default.
+"""Encode the studies' images once: about 65,000 by default.
 
-The strengths of the defects are fixed here, before any study is run.
+The strengths of the defects are fixed here and in `data`, before any study is run.
 """
 
 import argparse
+import csv
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +14,31 @@ from benchmarks import data
 from fidwitness import load
 from fidwitness.runtime.run import start
 
-# Name: (how many of the first images of each data set get the defect, the defect). Even rows are
-# for tuning and odd rows for reporting.
+# Name: (the rows of each data set that get the defect, the defect). Even rows are for tuning and
+# odd rows for reporting.
 DEFECTS = {
-    "soft": ({"cifar": 4000, "fashion": 2000}, lambda images: data.blurred(images, 0.5)),
-    "blurred": ({"cifar": 2000, "fashion": 600}, lambda images: data.blurred(images, 1.0)),
-    "noisy": ({"cifar": 400, "fashion": 200}, lambda images: data.noisy(images, 16)),
-    "jittered": ({"cifar": 100, "fashion": 100}, lambda images: data.noisy(images, 2)),
-    "recompressed": ({"cifar": 200, "fashion": 200}, lambda images: data.recompressed(images, 60)),
+    "soft": ({"cifar": range(4000), "fashion": range(2000)}, data.FAULTS["blur"]),
+    "blurred": ({"cifar": range(2000), "fashion": range(600)}, partial(data.blurred, radius=1.0)),
+    "noisy": ({"cifar": range(400), "fashion": range(200)}, partial(data.noisy, sigma=16)),
+    "jittered": ({"cifar": range(100), "fashion": range(100)}, partial(data.noisy, sigma=2)),
+    "recompressed": (
+        {"cifar": range(200), "fashion": range(200)},
+        partial(data.recompressed, quality=60),
+    ),
+    "black": ({"cifar": range(2)}, np.zeros_like),
+    "mirrored": ({"cifar": range(1600)}, lambda images: images[:, :, ::-1].copy()),
+    **{
+        f"frame-{number}": (
+            {"cifar": range(600 if number else 2600)},
+            partial(data.frame, seed=number),
+        )
+        for number in range(5)
+    },
+    **{
+        kind: ({"cifar": range(1, 2200, 2)}, apply)
+        for kind, apply in data.FAULTS.items()
+        if kind != "blur"
+    },
 }
 FASHION_COUNT = 20_000  # the first of the training set, from which the images are drawn
 
@@ -28,6 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cifar", type=Path, required=True)
     parser.add_argument("--fashion", type=Path, default=data.FASHION_FOLDER)
+    parser.add_argument("--faces", type=Path, help="drawn faces, with hair colours in metadata.csv")
     parser.add_argument("--generated", type=Path, nargs="*", default=[], help=".npz of samples")
     parser.add_argument("--cifar-count", type=int, default=20_000, help="up to 60,000")
     parser.add_argument("--fashion-count", type=int, default=6000, help="up to 20,000")
@@ -40,9 +60,9 @@ def main():
         with start({"encoder": "inception-imagenet", "weights": args.weights}) as run:
             encoded = load.Loader(run, load.open_sources(run, **{name: images})).load_all()[name]
         # float16 rounds a code by 0.02%, far below anything that the studies measure.
-        codes = encoded.codes.astype(np.float16)
-        np.savez(args.out / f"{name}.npz", codes=codes, facts=encoded.facts, **columns)
-        print(name, len(codes), flush=True)
+        columns |= {"codes": encoded.codes.astype(np.float16), "digests": encoded.digests}
+        np.savez(args.out / name, facts=encoded.facts, summaries=encoded.summaries, **columns)
+        print(name, len(encoded.codes), flush=True)
 
     clothes, kinds = data.fashion(args.fashion, "train")
     sets = {
@@ -53,8 +73,13 @@ def main():
         order = np.random.default_rng(0).permutation(len(images))[: getattr(args, f"{name}_count")]
         images, labels = images[order], labels[order]
         save(name, images, labels=labels)
-        for defect, (counts, apply) in DEFECTS.items():
-            save(f"{name}-{defect}", apply(images[: counts[name]]))
+        for defect, (rows, apply) in DEFECTS.items():
+            if name in rows:
+                save(f"{name}-{defect}", apply(images[rows[name]]), rows=rows[name])
+    if args.faces:
+        with open(args.faces / "metadata.csv", newline="") as file:
+            hair = dict(sorted((row["file_name"], row["hair"]) for row in csv.DictReader(file)))
+        save("faces", data.read([args.faces / name for name in hair]), labels=list(hair.values()))
     for path in args.generated:
         save(path.stem, np.load(path)["arr_0"])
 

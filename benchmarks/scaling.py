@@ -16,8 +16,9 @@ from fidwitness.runtime.observer import Observer
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.folder import Folder
 from fidwitness.sources.source import Given
+from fidwitness.sources.summaries import SUMMARIES
 from fidwitness.store.cache import Cache
-from fidwitness.store.codes import CodeStore
+from fidwitness.store.shards import Shards
 
 if __name__ == "__main__":
     cache, times = Cache(Path(sys.argv[2])), {"": time.perf_counter()}
@@ -25,13 +26,14 @@ if __name__ == "__main__":
     times["listing"] = time.perf_counter()
     digests = hash_images(source, None, cache, Observer()).digests
     times["hashing"] = time.perf_counter()
-    count, store = len(digests), CodeStore(cache, Protocol("inception-fid"))
+    count, store = len(digests), Shards(cache, "codes-" + Protocol("inception-fid").key)
     codes, facts = np.ones((count, 2048), np.float32), np.zeros(count, FACTS)
+    summaries = np.zeros(count, SUMMARIES)
     for rows in blocks(count, 4):
-        store.add(digests[rows], codes[rows], facts[rows])
-    store.close_shard()
+        store.add(digests[rows], codes=codes[rows], facts=facts[rows], summaries=summaries[rows])
+    store.close()
     times["storing"] = time.perf_counter()
-    assert store.fetch(digests, codes, facts).all()
+    assert store.fetch(digests, codes=codes, facts=facts, summaries=summaries).all()
     times["fetching"] = time.perf_counter()
     spent = zip(list(times)[1:], np.diff(list(times.values())), strict=True)
     entries = cache.entries()

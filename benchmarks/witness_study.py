@@ -7,6 +7,7 @@ from scipy.stats import rankdata, spearmanr
 
 from benchmarks import data, draws
 from fidwitness.analyse import findings
+from fidwitness.analyse.pair import Pair
 from fidwitness.maths import bures, kernels
 from fidwitness.maths.slices import ascent, w2
 from fidwitness.maths.slices.base import Sample
@@ -106,7 +107,9 @@ def stacked(draw, labelled, scattered, count=10_000):
     lost = dropped[classes[picks] @ [100, 10, 1]]
     rows = np.arange(count), count + np.flatnonzero(~lost[count:])[:count]
     real, fake = (pixels[picks[some]].reshape(count, -1) for some in rows)
-    default = findings.search(draws.bare(real), draws.bare(fake), np.arange(2 * count), draw.seed)
+    default = findings.search(
+        Pair(draws.bare(real), draws.bare(fake), np.arange(2 * count)), draw.seed
+    )
     return {
         "bures-raw": lost[top(WITNESSES["bures-raw"].fit(real, fake).scores("under", real))].mean(),
         "bures": lost[top(findings.witnesses(default)[0].real_scores)].mean(),
@@ -119,8 +122,8 @@ def null(draw, labelled):
     real, fake = (draw.codeset(draw.take(100)) for _ in "rf")
     found = {}
     for name in ("bures-raw", "logistic"):
-        search = findings.search(real, fake, np.arange(200), draw.seed, WITNESSES[name])
-        found[name] = any(defect.significant for defect in search.defects)
+        search = findings.search(Pair(real, fake, np.arange(200)), draw.seed, WITNESSES[name])
+        found[name] = any(each.defect.significant for each in search.found)
     return found
 
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from fidwitness import analyse, examine, load, write
 from fidwitness.cached.analyse import CachedAnalysis
-from fidwitness.cached.examine import cached_classes, cached_gallery
-from fidwitness.codeset import MomentSet
+from fidwitness.cached.examine import cached_classes, cached_gallery, cached_spoiled
+from fidwitness.codeset import MomentSet, Spoiled
 from fidwitness.errors import InputError, check_choice, option
 from fidwitness.methods import KERNELS, TESTS, WITNESSES
 from fidwitness.protocol import PixelRange, Precision, Resize
@@ -26,6 +26,7 @@ from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
 from fidwitness.runtime.run import start
 from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
+from fidwitness.sources.pictures import ImageSet
 from fidwitness.store.cache import Cache
 
 SourceLike = Any
@@ -94,18 +95,35 @@ def compare(
         write.claim_report(out := _path("out", out), write.COMPARISON_FILES)
         loader = load.Loader(run, sources, may_fall_back=True)
         sets = loader.load_all()
-        result = _named_comparison(CachedAnalysis(loader.network), sets, witness, kernel)
+        analysis = CachedAnalysis(loader.network)
+        result = analysis.compare(sets["real"], sets["fake"], WITNESSES[witness], kernel)
+        result = _in_words(analysis, sets, _explained(analysis, sets, result))
         gallery = cached_gallery(loader.network, result, sets, heat=out is not None)
         return write.comparison_report(out, result, gallery)
 
 
-def _named_comparison(
-    analysis: CachedAnalysis, sets: Sets, witness: str = "bures", kernel: str = "linear"
-) -> Comparison:
-    """Analyse, have the findings' images classified, and hand that to analysis again."""
-    result = analysis.compare(sets["real"], sets["fake"], WITNESSES[witness], kernel)
-    classes = cached_classes(analysis.network, sets, analyse.images_to_classify(result))
-    return analyse.add_names(result, classes)
+def _explained(analysis: CachedAnalysis, sets: Sets, result: Comparison) -> Comparison:
+    """Have the faults applied to some reals, and hand their codes to analysis again."""
+    real, kinds = sets["real"], analyse.faults_to_simulate(result)
+    if not kinds or not isinstance(real, ImageSet):
+        return result
+    fake = sets["fake"].with_codes("simulating")
+
+    def spoil() -> Spoiled:
+        return cached_spoiled(analysis.network, real, fake, kinds, analysis.rows_to_spoil(real))
+
+    return analysis.explain(result, real, fake, spoil)
+
+
+def _in_words(analysis: CachedAnalysis, sets: Sets, result: Comparison) -> Comparison:
+    """Have the findings' images classified, and hand that to analysis to name and sum up."""
+    classes = cached_classes(analysis.network, sets, analyse.images_to_classify(result, sets))
+    return analyse.summarised(analyse.add_names(result, classes))
+
+
+def _unsimulated(analysis: CachedAnalysis, sets: Sets) -> Comparison:
+    result = analysis.compare(sets["real"], sets["fake"], WITNESSES["bures"], "linear")
+    return _in_words(analysis, sets, result)
 
 
 def stats(
@@ -204,7 +222,7 @@ def gate(
         write.claim_report(out, write.GATE_FILES)
         loader = load.Loader(run, sources)
         sets, analysis = loader.load_all(), CachedAnalysis(loader.network)
-        result = analysis.judge(_named_comparison(analysis, sets), sets, checked)
+        result = analysis.judge(_unsimulated(analysis, sets), sets, checked)
         # Heat maps take seconds, and nobody opens the report of a pass.
         gallery = cached_gallery(loader.network, result, sets, heat=bool(out) and not result.passed)
         return write.gate_report(out, result, gallery)
@@ -244,7 +262,7 @@ def batch(
             return {"real": reals, "fake": series.load(name)}
 
         def measure(name: str) -> analyse.Checkpoint:
-            result = _named_comparison(analysis, sets(name))
+            result = _unsimulated(analysis, sets(name))
             return analyse.Checkpoint(result, modes.measure(series.load(name)) if modes else None)
 
         keys, done, estimates = {}, dict[str, analyse.Checkpoint](), {}

@@ -31,6 +31,7 @@ class MomentSet:
     labels: list[str | None] = field(default_factory=list)
     digests: np.ndarray = field(default_factory=lambda: np.empty((0, 16), np.uint8))
     facts: np.ndarray | None = None  # see `sources.facts`; bare codes have none
+    summaries: np.ndarray | None = None  # see `sources.summaries`; nor have older reference files
 
     @cached_property
     def moments(self) -> Moments:
@@ -55,7 +56,13 @@ class MomentSet:
     @cached_property
     def key(self) -> str:
         """Identifies everything that an analysis can read from this set, except its source."""
-        content = self.protocol, self.fingerprint, self.moments_by, self.facts is None
+        content = (
+            self.protocol,
+            self.fingerprint,
+            self.moments_by,
+            self.facts is None,
+            self.summaries is None,
+        )
         listing = self.names, self.labels, self.skipped
         return fingerprint(repr((content, listing)).encode(), self.digests.tobytes())
 
@@ -68,6 +75,23 @@ class MomentSet:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CodeSet(MomentSet):
     codes: np.ndarray  # (n, width), in name order
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The rows in a random order that their content fixes, whatever names and seed."""
+        by_content = np.lexsort(self.digests.T)
+        return by_content[np.random.default_rng(0).permutation(len(by_content))]
+
+
+@dataclass(frozen=True)
+class Spoiled:
+    """Some reals, encoded again with the fakes' faults."""
+
+    kinds: list[str]
+    rows: np.ndarray
+    codes: list[np.ndarray]  # with the first fault, then with the first two
+    facts: np.ndarray  # these two are with all of them
+    summaries: np.ndarray
 
 
 def fingerprint(*parts: bytes | np.ndarray) -> str:

@@ -92,7 +92,7 @@ def test_a_rerun_does_only_the_new_work(cli, run, monkeypatch):
     monkeypatch.setattr(
         compare,
         "of_codes",
-        lambda real, fake, *rest: analysed.append(fake.source) or analyse(real, fake, *rest),
+        lambda pair, *rest: analysed.append(pair.fake.source) or analyse(pair, *rest),
     )
     monkeypatch.setattr(neighbours, "among_reals", lambda *_, **__: pytest.fail("searched again"))
 

@@ -27,9 +27,9 @@ import os, random, signal, sys, time
 import scipy.optimize, fidwitness.api, fidwitness.analyse.compare, fidwitness.write.comparison
 import fidwitness.encoders.encoder, fidwitness.encoders.plain
 from fidwitness.cli.main import run
-from fidwitness.store import codes
+from fidwitness.store import shards
 
-codes._SAVE_EVERY = 0
+shards._SAVE_EVERY = 0
 random.seed(0)
 
 def start(name):

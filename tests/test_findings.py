@@ -150,3 +150,46 @@ def test_degenerate_codes_give_a_whole_result(cli, seed):
     result = cli("compare", save_codes("a", side()), save_codes("b", side()), "--json").json
     assert result["frechet_distance"] >= 0
     assert {w["side"] for w in result["witnesses"]} == {"under", "over"}
+
+
+def test_findings_hang_on_neither_the_seed_nor_the_order_of_the_rows():
+    rng = np.random.default_rng(0)
+    (real, classes), fake = mixture(rng, 500), mixture(rng, 500, (0.2,) + (1,) * 9)[0]
+
+    def found(seed):
+        rows, others = (np.random.default_rng(seed).permutation(500) for _ in "rf")
+        result = fidwitness.compare(
+            save_codes("r", real[rows], classes[rows]), fake[others], seed=seed
+        )
+        return [
+            (w.label, w.fake_share, rows[w.rows["real"]].tolist()) for w in result.findings
+        ], result.classes
+
+    assert found(1) == found(2) == found(3) and found(1)[0][0][0] == "class-0"
+
+
+def test_a_share_above_a_half_is_measured():
+    result, _ = compare(2, fake_shares=(0.3,) * 10 + (7,), counts=(800, 800))
+    assert max(w.fake_share for w in result.findings) == pytest.approx(0.7, abs=0.05)
+
+
+def test_class_shares_are_estimated_counted_or_withheld():
+    rng, truth = np.random.default_rng(0), np.array([1, 3, 3, 3]) / 10
+    real, (fake, classes) = (
+        save_codes("real", *mixture(rng, 900, (1,) * 4)),
+        mixture(rng, 900, truth),
+    )
+    moved = fake + np.float32(0.9) * (np.arange(48) % 3 == 0)
+
+    estimated = fidwitness.compare(real, fake).classes
+    for row, share in zip(estimated, truth, strict=True):
+        low, high = row.estimated_fake_share_interval
+        assert low < share < high < low + 0.1 and not row.counted
+    withheld = fidwitness.compare(real, moved).to_dict()["classes"]
+    assert {
+        (r["estimated_fake_share"], r["estimated_fake_share_interval"], r["verdict"])
+        for r in withheld
+    } == {(None,) * 3}
+    counted = fidwitness.compare(real, save_codes("fake", moved, classes)).classes
+    assert [row.estimated_fake_share for row in counted] == (np.bincount(classes) / 900).tolist()
+    assert [row.verdict for row in counted] == ["rare", None, None, None]

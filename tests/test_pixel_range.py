@@ -15,7 +15,7 @@ from fidwitness.load import hashing
 from fidwitness.protocol import Protocol
 from fidwitness.sources.facts import FACTS
 from fidwitness.store.cache import Cache
-from fidwitness.store.codes import CodeStore
+from fidwitness.store.shards import Shards
 from tests.support import assert_same_codes, codes_of, pictures, save
 
 pytestmark = pytest.mark.usefixtures("shallow")
@@ -179,8 +179,10 @@ def test_only_right_codes_of_an_earlier_release_are_used(cli, bits, used):
     folder = save("d", widened(GREY, bits))
     protocol = cli("fid", save("other", GREY), "other", "--json").json["protocol"]
     hashes = b"".join(hashlib.sha256(path.read_bytes()).digest()[:16] for path in folder.iterdir())
-    store = CodeStore(Cache(Path("cache")), Protocol(**protocol))
+    store = Shards(Cache(Path("cache")), "codes-" + Protocol(**protocol).key)
     planted = np.full((3, 64), 7, np.float32)
-    store.add(np.frombuffer(hashes, np.uint8).reshape(3, 16), planted, np.zeros(3, FACTS))
-    store.close_shard()
+    store.add(
+        np.frombuffer(hashes, np.uint8).reshape(3, 16), codes=planted, facts=np.zeros(3, FACTS)
+    )
+    store.close()
     assert np.array_equal(codes_of(cli, folder), planted) == used

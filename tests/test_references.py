@@ -10,7 +10,7 @@ import pytest
 from fidwitness.protocol import Protocol
 from fidwitness.sources.facts import FACTS
 from fidwitness.store.cache import Cache
-from fidwitness.store.codes import CodeStore
+from fidwitness.store.shards import Shards
 from tests.support import ROOT, codes_of, mixture, pictures, save, save_codes
 
 STORED = ROOT / "tests" / "stored"
@@ -44,8 +44,8 @@ def test_pixels_are_stored_only_on_request(cli, shallow):
         assert cli("compare", "real.npz", "fake").code == 0
         pages[option] = Path("fidwitness-report/index.html").read_text()
     assert members == {
-        "--seed=0": {"codes", "digests", "facts"},
-        "--thumbnails": {"codes", "digests", "facts", "thumbnails", "thumbnail_ends"},
+        "--seed=0": {"codes", "digests", "facts", "summaries"},
+        "--thumbnails": {"codes", "digests", "facts", "summaries", "thumbnails", "thumbnail_ends"},
         "--moments-only": set(),
     }
     assert "secret-1.png" in pages["--seed=0"] and 'alt="secret' not in pages["--seed=0"]
@@ -131,7 +131,7 @@ def test_save_stats_writes_a_file_fit_to_publish(cli):
 def test_stats_says_what_its_file_holds(cli, shallow):
     arguments = "stats", save("real", pictures(3)), "--out", "real.npz"
     assert "each image's name, code, hash," in cli(*arguments).out
-    assert "perceptual hash, thumbnail" in cli(*arguments, "--thumbnails").out
+    assert "power spectrum, thumbnail" in cli(*arguments, "--thumbnails").out
     assert cli(*arguments, "--moments-only", "--json").json["per_image"] == []
 
 
@@ -192,6 +192,6 @@ def test_a_format_1_cache_opens():
     reference = np.load(STORED / "reference-1.npz")
     protocol = Protocol(**json.loads((STORED / "result-1.json").read_text())["protocol"])
     codes, facts = np.zeros_like(reference["codes"]), np.zeros(len(reference["codes"]), FACTS)
-    store = CodeStore(Cache(Path(shutil.copytree(STORED / "cache-1", "old"))), protocol)
-    assert store.fetch(reference["digests"], codes, facts).all()
+    store = Shards(Cache(Path(shutil.copytree(STORED / "cache-1", "old"))), f"codes-{protocol.key}")
+    assert store.fetch(reference["digests"], codes=codes, facts=facts).all()
     assert np.array_equal(codes, reference["codes"]) and np.array_equal(facts, reference["facts"])

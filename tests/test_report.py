@@ -128,7 +128,7 @@ def test_a_heat_map_averages_to_its_witness_score(samples):
     assert maps.shape == (len(result.witnesses), 10, 8, 8) and maps.std() > 0.1
     for witness, row in zip(result.witnesses, maps, strict=True):
         assert row.mean(axis=(1, 2)) == pytest.approx(
-            np.sort(witness.fake_scores)[:-11:-1], abs=1e-4
+            witness.fake_scores[witness.rows["fake"]], abs=1e-4
         )
 
 
@@ -168,7 +168,7 @@ def test_other_files_survive_and_stale_sheets_go(cli):
 
     outcome = cli("compare", real, good)
 
-    assert "No finding" in outcome.out and outcome.out.count("within noise") == 2
+    assert "are like the reals" in outcome.out and outcome.out.count("within noise") == 2
     assert not (OUT / "sheets/under-2.png").exists()
     assert all(path.read_text() == "mine" for path in mine)
     Path("index.html").write_text("my site")

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import MomentSet
 from fidwitness.maths.duplicates import exact_copies, first_equal
 from fidwitness.results.base import Check, Shown
 
 ALL_DIFFER = Check(
     "common-shift",
-    "The fakes differ from the reals as a whole, as with blur, noise or compression throughout. "
-    "The findings show where that is strongest, and need not mean that any subject is missing.",
+    "Nearly every fake can be told from the reals, so a kind of image that is too rare need not "
+    "mean that its subject is missing.",
 )
+FEW_IMAGES = 50  # a side, below which the tests can show next to nothing
 _PAIRS = 12
+_MOSTLY_DISTINCT = 0.9
 _HANDLED = {
     "transparent": ("transparency", "had see-through pixels, and were laid on white"),
     "rotated": (
@@ -219,20 +222,45 @@ def _one_side(role: str, images: MomentSet) -> Iterator[Check]:
             yield Check(kind, f"{count:,} of the {role} images {what}.", count)
 
 
-def of_counts(real: MomentSet, fake: MomentSet) -> list[Check]:
-    """Return the check on a Fréchet distance between few images."""
+def related(pair: Pair) -> Iterator[Check]:
+    """Say when many reals are views of one scene, since the tests then have fewer to go on."""
+    count, scenes = len(pair.real.names), len(pair.rows[0])
+    if scenes < _MOSTLY_DISTINCT * count:
+        yield Check(
+            "related-reals",
+            f"The {count:,} real images show about {scenes:,} different scenes; the rest are "
+            "repeats, mirror images, crops or near frames. Tests count each scene once.",
+            scenes,
+        )
+
+
+def unmeasured(real: MomentSet, fake: MomentSet) -> Iterator[Check]:
+    for role, images in (("real", real), ("fake", fake)):
+        if images.facts is not None and images.summaries is None:
+            yield Check(
+                "older-reference",
+                f"The {role} side is an older reference file, which cannot show blur, noise, "
+                "patterns, tone or colour, nor mirrored or shifted copies. Make it again with "
+                "`fidwitness stats`.",
+            )
+
+
+def of_counts(real: MomentSet, fake: MomentSet, floor_share: float | None = None) -> list[Check]:
+    """Return the check on a distance between few images, of which `floor_share` is the floor."""
     counts = [images.count for images in (real, fake) if images.count and images.own_moments]
     if (count := min(counts, default=2048)) >= 2048:
         return []
     shows = (
         "hardly any defect can be told from chance"
-        if count < 50
+        if count < FEW_IMAGES
         else "only large defects can be told from chance"
         if count < 1000
         else "small defects may be missed"
     )
-    message = (
-        f"With {count:,} images on a side, {shows}, and much of the {real.protocol.distance_name} "
-        "is sampling noise: compare it only with runs of the same counts."
-    )
+    name = real.protocol.distance_name
+    noise = f"The {name} also rises as the counts fall"
+    if floor_share and floor_share < 1:
+        noise = f"The noise floor is {floor_share:.0%} of this {name}, and depends on the counts"
+    advice = "compare it only with runs of the same counts"
+    message = f"With {count:,} images on a side, {shows}. {noise}: {advice}."
     return [Check("few-images", message, count)]

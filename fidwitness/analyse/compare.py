@@ -1,19 +1,25 @@
 """Two sets become one `Comparison`."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fidwitness.analyse import checks, distances, findings
-from fidwitness.analyse.modes import Modes, losses
-from fidwitness.analyse.neighbours import Neighbours, pooled_groups
+from fidwitness.analyse import checks, classes, distances, findings, repeats
+from fidwitness.analyse.classes import summary
+from fidwitness.analyse.faults.overall import Overall
+from fidwitness.analyse.modes import Modes
+from fidwitness.analyse.neighbours import Neighbours
+from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.maths import noise
 from fidwitness.maths.frechet import Coupling
-from fidwitness.maths.neighbours import DENSITY_K, Across
-from fidwitness.maths.slices.base import WitnessMethod
+from fidwitness.maths.neighbours import DENSITY_K
+from fidwitness.maths.slices.base import Slices, WitnessMethod
+from fidwitness.maths.slices.bures_raw import BURES
 from fidwitness.results.base import top
-from fidwitness.results.comparison import ClassRow, Comparison, PerImage, Realism
+from fidwitness.results.comparison import ClassRow, Comparison, PerImage, Realism, Witness
+from fidwitness.results.fault import Fault, Variety
 
 Score = tuple[float, float] | None  # the fakes' Inception Score and its spread
 _SIDES = {"rare": "under", "common": "over"}
@@ -21,9 +27,55 @@ _SCORES = ("realism", "influence", "nearest_distance", "remoteness")
 _ROWS = ("nearest", "duplicate_of", "copy_of")
 
 
+@dataclass(frozen=True)
+class Diagnosis:
+    """What a comparison says of how the sets differ, besides their distances."""
+
+    overall: list[Fault]
+    variety: Variety
+    witnesses: list[Witness]
+    classes: list[ClassRow]
+    bandwidth: float | None
+    all_differ: bool
+    told_apart: bool
+    copying: bool
+    slices: Slices | None  # the witness method's own, unless it is the default
+
+
+def diagnosis(
+    pair: Pair,
+    seed: int,
+    method: WitnessMethod,
+    kernel: str,
+    near: Neighbours,
+    modes: Modes | None,
+    overall: Overall,
+    frechet_share: findings.FrechetShare | None = None,
+) -> Diagnosis:
+    """Only labelled reals need their `modes`."""
+    if (method, kernel) == (BURES, "linear") and overall.has("no-overlap", "collapse"):
+        found = findings.examples(pair)
+    else:
+        # A fault in every image's pixels would come back as groups of its most extreme ones.
+        found = findings.search(pair, seed, method, kernel, pixels=not overall.of_pixels)
+    witnesses = findings.with_repeats(findings.witnesses(found, frechet_share), pair)
+    rows = classes.table(pair, modes, witnesses, near.across) if modes else []
+    whole = {(_SIDES[row.verdict], row.label) for row in rows if row.verdict}
+    return Diagnosis(
+        overall.faults,
+        overall.variety,
+        [replace(w, whole_class=w.significant and (w.side, w.label) in whole) for w in witnesses],
+        rows,
+        found.bandwidth,
+        pair.all_differ,
+        overall.told_apart,
+        repeats.copying(near.reals.duplicates.groups, near.copy_of),
+        found.slices,
+    )
+
+
 def of_codes(
-    real: CodeSet,
-    fake: CodeSet,
+    pair: Pair,
     score: Score,
     seed: int,
     method: WitnessMethod,
@@ -31,15 +83,14 @@ def of_codes(
     near: Neighbours,
     floor: noise.Floor | None,
     modes: Modes | None,
+    overall: Overall,
 ) -> Comparison:
-    """Compare sets that both have codes. Only labelled reals need their `modes`."""
-    frechet, across = _Frechet(real, fake), near.across
-    real_groups, fake_groups = near.reals.duplicates.groups, near.fake_groups
-    groups = pooled_groups(real_groups, fake_groups, near.copy_of)
-    found = findings.search(real, fake, groups, seed, method, kernel)
-    classes = _class_rows(modes, found, across) if modes else []
-    whole = {(_SIDES[row.verdict], row.label) for row in classes if row.verdict}
-    witnesses = findings.witnesses(found, whole, frechet.share if kernel == "linear" else None)
+    """Compare sets that both have codes."""
+    (real, fake), across = pair.sets, near.across
+    frechet = Frechet(real, fake, dict(zip(("real", "fake"), pair.units_by_side, strict=True)))
+    real_groups, fake_groups = near.reals.duplicates.groups, near.fakes.groups
+    share = frechet.share if kernel == "linear" else None
+    found = dict(vars(diagnosis(pair, seed, method, kernel, near, modes, overall, share)))
     radius = np.sqrt(near.reals.within.squares[:, DENSITY_K - 1])
     remoteness = across.nearest_fake_distance / np.where(radius > 0, radius, np.inf)
     reals = frechet.per_image(
@@ -59,7 +110,7 @@ def of_codes(
         copy_of=near.copy_of,
     )
     fields = frechet.fields(score, seed, floor)
-    if slices := found.slices:
+    if slices := found.pop("slices"):
         bounds = None if slices.upper_bound is None else (slices.distance, slices.upper_bound)
         fields.update(
             witness_title=method.title, witness_distance=slices.distance, witness_bounds=bounds
@@ -68,24 +119,26 @@ def of_codes(
         **fields,
         checks=[
             *checks.of_images(real, fake),
-            *([checks.ALL_DIFFER] if found.all_differ else []),
+            *([checks.ALL_DIFFER] if pair.all_differ else []),
             *checks.copies(real, fake, near.copy_of),
             *checks.duplicates("fake", fake, fake_groups),
             *checks.duplicates("real", real, real_groups),
-            *checks.of_counts(real, fake),
+            *checks.related(pair),
+            *checks.unmeasured(real, fake),
+            *checks.of_counts(
+                real, fake, floor.frechet / frechet.value if floor and frechet.value else None
+            ),
         ],
         kid=across.kid,
-        precision=_summary(np.mean, across.precise),
-        recall=_summary(np.mean, across.recalled),
+        precision=summary(np.mean, across.precise),
+        recall=summary(np.mean, across.recalled),
         density=across.density,
-        coverage=_summary(np.mean, across.covered),
-        realism=Realism(*(_summary(np.median, side.realism) for side in (across, near.reals))),
+        coverage=summary(np.mean, across.covered),
+        realism=Realism(*(summary(np.median, side.realism) for side in (across, near.reals))),
         copies=int(np.sum(near.copy_of >= 0)),
         witness=method.name,
         kernel=kernel,
-        bandwidth=found.bandwidth,
-        witnesses=witnesses,
-        classes=classes,
+        **found,
         least_covered=[real.names[row] for row in top(reals.remoteness)],
         real_images=reals,
         fake_images=fakes,
@@ -94,7 +147,7 @@ def of_codes(
 
 def of_moments(real: MomentSet, fake: MomentSet, score: Score, seed: int) -> Comparison:
     """Compare sets of which one or both have only moments, so that nothing can be tested."""
-    frechet = _Frechet(real, fake)
+    frechet = Frechet(real, fake)
     return Comparison(
         **frechet.fields(score, seed, None),
         checks=checks.of_images(real, fake) + checks.of_counts(real, fake),
@@ -104,10 +157,13 @@ def of_moments(real: MomentSet, fake: MomentSet, score: Score, seed: int) -> Com
     )
 
 
-class _Frechet:
+class Frechet:
     """The distance, split by direction and by image."""
 
-    def __init__(self, real: MomentSet, fake: MomentSet) -> None:
+    def __init__(
+        self, real: MomentSet, fake: MomentSet, units: dict[str, np.ndarray] | None = None
+    ) -> None:
+        self.units = units or {}
         self.sets = {"real": real, "fake": fake}
         self.coupling = Coupling(real.gaussian, fake.gaussian)
         self.value = 0.0 if real.fingerprint == fake.fingerprint else self.coupling.distance
@@ -133,7 +189,10 @@ class _Frechet:
     def fields(self, score: Score, seed: int, floor: noise.Floor | None) -> dict[str, Any]:
         """Return the fields of a comparison that need no search over pairs of images."""
         real, fake = self.sets.values()
-        error = float(np.linalg.norm(list(map(noise.first_order_error, self.influences.values()))))
+        parts = [
+            noise.first_order_error(own, self.units.get(s)) for s, own in self.influences.items()
+        ]
+        error = float(np.linalg.norm(parts))
         enough = self.influences and min(side.count or 10 for side in (real, fake)) >= 10
         bures, influence = distances.max_sliced_bures(real, fake), self.per_image("fake").influence
         return distances.header(real, fake, self.value, seed) | {
@@ -149,41 +208,5 @@ class _Frechet:
         }
 
 
-def _class_rows(modes: Modes, found: findings.Search, near: Across) -> list[ClassRow]:
-    numbers = {mode.label: mode.cell for mode in modes.modes if mode.is_class}
-    reals, fakes = (
-        np.array([numbers.get(label, -1) for label in side.labels])
-        for side in (found.real, found.fake)
-    )
-    made = modes.measure(found.fake).shares
-    fall = losses(modes, modes.real.shares, made, found.all_differ)
-    # Losing some classes makes the rest common, so that is said only of one with a finding.
-    pairs = zip(found.defects, found.labels, strict=True)
-    named = {label for defect, (label, _) in pairs if defect.significant and defect.side == "over"}
-    risen = (-fall.z_score > modes.critical_z()) & (
-        modes.real.shares.value <= (1 - fall.limit) * made.value
-    )
-    return [
-        ClassRow(
-            str(label),
-            int(np.sum(reals == number)),
-            float(modes.real.shares.value[number]),
-            float(made.value[number]),
-            "rare" if fall.lost[number] else "common" if risen[number] and label in named else None,
-            int(np.sum(fakes == number)) if (fakes >= 0).any() else None,
-            _summary(np.mean, near.precise, fakes == number),
-            _summary(np.mean, near.covered, reals == number),
-            _summary(np.median, near.realism, fakes == number),
-        )
-        for label, number in numbers.items()
-    ]
-
-
 def _earlier(groups: np.ndarray) -> np.ndarray:
     return np.where(groups == np.arange(len(groups)), -1, groups)
-
-
-def _summary(
-    statistic: Any, values: np.ndarray | None, rows: np.ndarray | slice = slice(None)
-) -> float | None:
-    return float(statistic(values[rows])) if values is not None and len(values[rows]) else None

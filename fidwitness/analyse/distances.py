@@ -8,6 +8,7 @@ import numpy as np
 from fidwitness.analyse import checks
 from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.maths import bures, frechet, noise
+from fidwitness.maths.duplicates import one_of_each
 from fidwitness.maths.frechet import Coupling, Gaussian
 from fidwitness.results.base import Distance, Side
 from fidwitness.results.comparison import BothSides, Comparison
@@ -63,11 +64,11 @@ def max_sliced_bures(real: MomentSet, fake: MomentSet) -> BothSides:
     return BothSides(under.gap, over.gap)
 
 
-def floor(real: CodeSet, fake_count: int, seed: int, groups: np.ndarray) -> noise.Floor | None:
-    """Return what reals would score against reals. Duplicates would pull it down, so they go."""
-    if len(rows := np.unique(groups)) < noise.MIN_REALS or not real.own_moments:
+def floor(real: CodeSet, fake_count: int, seed: int, units: np.ndarray) -> noise.Floor | None:
+    """Return what other reals would score against these, of which `units` numbers the scenes."""
+    if len(rows := one_of_each(units, real.order)) < noise.MIN_REALS or not real.own_moments:
         return None
-    return noise.floor(real.codes, rows, len(real.codes), fake_count, np.random.default_rng(seed))
+    return noise.floor(real.codes, rows, units, fake_count, np.random.default_rng(seed))
 
 
 def at_infinity(real: MomentSet, fake: MomentSet, value: float, seed: int) -> float | None:

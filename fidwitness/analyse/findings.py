@@ -1,18 +1,20 @@
-"""The search for defects, and their witnesses: with images, sizes, and any name that is earned."""
+"""The search for kinds of image that are too rare or too common, and their witnesses."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fidwitness.analyse import traits
-from fidwitness.analyse.labels import class_numbers, enriched
+from fidwitness.analyse import repeats, traits
+from fidwitness.analyse.labels import NAMED, class_numbers, label_of
+from fidwitness.analyse.pair import Pair, fixed
 from fidwitness.codeset import CodeSet, MomentSet
-from fidwitness.maths import candidates, discovery, kernels, shares, shift
-from fidwitness.maths.candidates import Pool
+from fidwitness.maths import candidates, discovery, kernels, shares
+from fidwitness.maths.candidates import SIDES
 from fidwitness.maths.discovery import Defect
 from fidwitness.maths.embedding import Embedding
+from fidwitness.maths.groups import Groups
 from fidwitness.maths.slices import held_out
 from fidwitness.maths.slices.base import Slices, WitnessMethod
 from fidwitness.maths.slices.bures_raw import BURES
@@ -20,96 +22,193 @@ from fidwitness.maths.witnesses import deflated
 from fidwitness.results.base import SHOWN, top
 from fidwitness.results.comparison import Witness
 
-WIDTH = 128
 FrechetShare = Callable[[np.ndarray], float | None]  # the part of the distance along a direction
+_EXAMPLES = 2  # untested directions a side
+
+
+@dataclass(frozen=True)
+class Found:
+    """A defect, with every image's score and its direction among the codes, if it has one."""
+
+    defect: Defect
+    scores: np.ndarray
+    direction: np.ndarray
 
 
 @dataclass(frozen=True)
 class Search:
-    real: CodeSet
-    fake: CodeSet
-    defects: list[Defect]
-    all_differ: bool
-    labels: list[tuple[str | None, bool]]  # of each defect, and whether most of it has that
-    slices: Slices | None  # the witness method's own, unless it is the default
-    bandwidth: float | None
+    pair: Pair
+    found: list[Found]
+    predicted: list[str | None]  # each fake's class by its looks, where those can be trusted
+    slices: Slices | None = None  # the witness method's own, unless it is the default
+    bandwidth: float | None = None
 
 
 def search(
-    real: CodeSet,
-    fake: CodeSet,
-    groups: np.ndarray,
+    pair: Pair,
     seed: int,
     method: WitnessMethod = BURES,
     kernel: str = "linear",
+    pixels: bool = True,
 ) -> Search:
-    """Find the defects of two sets. `groups` numbers their pictures, reals first."""
-    codes, bandwidth, rng = [real.codes, fake.codes], None, np.random.default_rng(seed)
+    """Find the defects of two sets. Without `pixels`, only the codes propose groups."""
+    codes, bandwidth, rng = [pair.real.codes, pair.fake.codes], None, np.random.default_rng(seed)
     if kernel == "gaussian":
-        features = kernels.Features.fit(codes, np.random.default_rng(seed))
+        features = kernels.Features.fit([s.codes[s.order] for s in pair.sets], fixed())
         codes, bandwidth = list(map(features, codes)), features.bandwidth
     slices = None if (method, kernel) == (BURES, "linear") else method.fit(*codes)
-    embedding = Embedding.fit(codes, WIDTH, rng)
-    names, classes = class_numbers(real.labels)
-    pool = Pool.of(embedding(codes[0]), embedding(codes[1]), classes, groups, rng)
-    probabilities, all_differ = candidates.held_out_classes(pool), shift.differ_as_a_whole(pool)
+    embedding, points = pair.embedded if kernel == "linear" else pair.embed(codes)
+    pool = pair.pool(points)
+    names = class_numbers(pair.real.labels)[0]
+    probabilities = candidates.held_out_classes(pool, len(names))
     if slices and not method.searches:
-        defects = held_out.defects(method.fit, slices, codes, pool, rng)
-    else:
-        families = candidates.families(pool, probabilities, traits.of_both(real, fake), rng)
-        defects = [
-            replace(found, direction=embedding.axes @ found.direction)
-            for found in discovery.discover(pool, families, all_differ, rng)
+        own = [side[rows] for side, rows in zip(codes, pair.rows, strict=True)]
+        found = [
+            Found(
+                d,
+                np.concatenate([side @ d.direction for side in codes]) ** (1 + d.squared),
+                d.direction,
+            )
+            for d in held_out.defects(method.fit, slices, own, pool, rng)
         ]
-    cells = [] if probabilities is None else probabilities[pool.is_fake].argmax(axis=1)
-    predicted = [names[cell] for cell in cells]
-    labels = [_name(defect, real, fake, predicted) for defect in defects]
-    return Search(real, fake, defects, all_differ, labels, slices, bandwidth)
+    else:
+        spaces, proposing = {"encoder": points}, {"encoder": traits.amounts(pair) if pixels else {}}
+        if pixels and not slices and any(side["saturation"].any() for side in pair.summaries):
+            spaces["colour"] = pair.embed(
+                [s["colours"].astype(np.float32) for s in pair.summaries]
+            )[1]
+            proposing["colour"] = traits.hues(pair)
+        pools, proposed = {view: pair.pool(space) for view, space in spaces.items()}, []
+        for view, amounts in proposing.items():
+            columns = np.reshape(list(amounts.values()), (-1, len(points))).T[pair.pooled_rows]
+            proposed += candidates.of_view(view, pools[view], columns, fixed())
+        if probabilities is not None:
+            proposed.append(candidates.of_classes(probabilities))
+            spaces["labels"], pools["labels"] = points, pool
+        defects = discovery.discover(pools, Groups(pool.is_fake, proposed, rng), pair.all_differ)
+        found = [_placed(defect, spaces[defect.view], embedding) for defect in defects]
+    predicted: list[str | None] = [None] * len(pair.fake.names)
+    if probabilities is not None and not pair.all_differ:
+        for row, cell in zip(pair.rows[1], probabilities[pool.is_fake].argmax(axis=1), strict=True):
+            predicted[row] = names[cell]
+    return Search(pair, found, predicted, slices, bandwidth)
 
 
-def witnesses(
-    found: Search,
-    whole_classes: Collection[tuple[str, str]] = (),
-    frechet_share: FrechetShare | None = None,
-) -> list[Witness]:
-    """Describe each defect. `whole_classes` holds the (side, label) of rare and common classes."""
-    real, fake, described = found.real, found.fake, []
-    values = traits.of_both(real, fake)
-    for defect, (label, mostly) in zip(found.defects, found.labels, strict=True):
-        heavy = (np.arange(len(defect.scores)) >= len(real.names)) == (defect.side == "over")
-        witness = _witness(
-            real,
-            fake,
-            np.split(defect.scores, [len(real.names)]),
-            side=defect.side,
-            label=label,
-            label_relation=label and ("mostly" if mostly else "such as"),
-            traits=traits.words(values, heavy, top(defect.scores[heavy])),
-            gap=defect.gap,
-            p_value=defect.p_value,
-            significant=defect.significant,
-            real_share=defect.real_share,
-            fake_share=defect.fake_share,
-            real_share_interval=tuple(
-                shares.interval(defect.real_share, defect.counts[0]).tolist()
-            ),
-            fake_share_interval=tuple(
-                shares.interval(defect.fake_share, defect.counts[1]).tolist()
-            ),
-            frechet_share=frechet_share and frechet_share(defect.direction),
-            whole_class=defect.significant and (defect.side, label) in whole_classes,
-            threshold=defect.threshold,
-            squared=defect.squared,
-            direction=defect.direction,
-        )
-        described.append(witness)
-    described.sort(
-        key=lambda w: (w.side != "under", -abs((w.real_share or 0) - (w.fake_share or 0)))
+def examples(pair: Pair) -> Search:
+    """Return untested directions, for sets so far apart that every group would pass a test."""
+    embedding, points = pair.embedded
+    pool = pair.pool(points[:, : candidates.CLUSTER_WIDTH])
+    narrow = Embedding(embedding.axes[:, : candidates.CLUSTER_WIDTH])
+    defects = (d for side in SIDES for d in discovery.examples(pool, side, _EXAMPLES))
+    return Search(pair, [_placed(d, points[:, : len(d.direction)], narrow) for d in defects], [])
+
+
+def _placed(defect: Defect, points: np.ndarray, embedding: Embedding) -> Found:
+    direction = np.empty(0) if defect.view == "colour" else embedding.axes @ defect.direction
+    return Found(defect, points @ defect.direction, direction)
+
+
+def witnesses(search: Search, frechet_share: FrechetShare | None = None) -> list[Witness]:
+    """Describe each defect: under and then over, the largest first."""
+    return _in_order([_described(search, each, frechet_share) for each in search.found])
+
+
+def with_repeats(found: list[Witness], pair: Pair) -> list[Witness]:
+    """Add the fakes' repeats, if they are a finding. The search counted each picture once."""
+    if not (repeated := _repeated(pair)):
+        return found
+    return _in_order([repeated, *(w for w in found if w.side == "under" or w.significant)])
+
+
+def _in_order(found: list[Witness]) -> list[Witness]:
+    return sorted(found, key=lambda w: (w.side != "under", -w.difference))
+
+
+def _described(search: Search, found: Found, frechet_share: FrechetShare | None) -> Witness:
+    pair, defect = search.pair, found.defect
+    scores, heavy = np.split(found.scores, [len(pair.real.names)]), SIDES.index(defect.side)
+    # A scene is shown once, and counts once towards a name.
+    ranked = [
+        rows[np.argsort(-own[rows], kind="stable")]
+        for own, rows in zip(scores, pair.rows, strict=True)
+    ]
+    above = [
+        0 if defect.threshold is None else int(np.sum(own[rows] > defect.threshold))
+        for own, rows in zip(scores, ranked, strict=True)
+    ]
+    members = [rows[: max(count, SHOWN)] for rows, count in zip(ranked, above, strict=True)]
+
+    def label(side: int, labels: list[str | None]) -> str | None:
+        inside, outside = np.split(ranked[side], [len(members[side])])
+        return label_of([labels[row] for row in inside], [labels[row] for row in outside])
+
+    labels = pair.sets[heavy].labels
+    if heavy and not any(labels) and any(search.predicted):
+        # A classifier puts any blot into some class, so there must be reals like these, of it.
+        labels = search.predicted
+        backed = above[0] >= SHOWN and label(0, pair.real.labels) == label(1, labels)
+        name = label(1, labels) if backed else None
+    else:
+        name = label(heavy, labels)
+    mostly = 2 * sum(labels[row] == name for row in members[heavy]) >= len(members[heavy])
+    sizes = {}
+    if defect.real_share is not None and defect.fake_share is not None:
+        sizes = _sizes([defect.real_share, defect.fake_share], defect.counts)
+    return _witness(
+        pair.real,
+        pair.fake,
+        scores,
+        [rows[:SHOWN].tolist() for rows in ranked],
+        side=defect.side,
+        view=defect.view,
+        label=name,
+        label_relation=name and ("mostly" if mostly else "such as"),
+        traits=traits.words(pair, ("real", "fake")[heavy], members[heavy]),
+        gap=defect.gap,
+        p_value=defect.p_value,
+        significant=defect.significant,
+        frechet_share=frechet_share(found.direction)
+        if frechet_share and len(found.direction)
+        else None,
+        threshold=defect.threshold,
+        squared=defect.squared,
+        direction=found.direction,
+        ranked=members[heavy][:NAMED].tolist(),
+        **sizes,
     )
-    # When all differ, groups that share their leading trait are one defect, seen in two places.
-    firsts = [(w.side, *w.traits[:1]) for w in described]
-    again = [found.all_differ and first in firsts[:i] for i, first in enumerate(firsts)]
-    return [w for i, w in enumerate(described) if not (again[i] and w.traits and not w.whole_class)]
+
+
+def _repeated(pair: Pair) -> Witness | None:
+    if not (found := repeats.among_fakes(pair)):
+        return None
+    sides = zip(found.sizes, pair.sets, strict=True)
+    real, fake = (images.order[sizes[images.order] >= found.least] for sizes, images in sides)
+    # Two of each of the commonest pictures, to show both the repeats and their range.
+    units = pair.units_by_side[1][fake]
+    shown = fake[np.lexsort((units, -found.sizes[1][fake], candidates.repeats(units) // 2))][:SHOWN]
+    return _witness(
+        pair.real,
+        pair.fake,
+        found.sizes,
+        [real[np.argsort(pair.units[real], kind="stable")][:SHOWN].tolist(), shown.tolist()],
+        side="over",
+        view="repeats",
+        traits=traits.words(pair, "fake", fake, only_blank=True),
+        gap=None,
+        p_value=found.p_value,
+        significant=True,
+        frechet_share=None,
+        direction=np.empty(0),
+        **_sizes(found.shares, tuple(map(len, found.sizes))),
+    )
+
+
+def _sizes(values: list[float], counts: tuple[int, ...]) -> dict[str, Any]:
+    sides = list(zip(("real", "fake"), values, counts, strict=True))
+    intervals = {
+        f"{side}_share_interval": tuple(shares.interval(v, n).tolist()) for side, v, n in sides
+    }
+    return {f"{side}_share": value for side, value, _ in sides} | intervals
 
 
 def from_moments(real: MomentSet, fake: MomentSet, frechet_share: FrechetShare) -> list[Witness]:
@@ -122,7 +221,7 @@ def from_moments(real: MomentSet, fake: MomentSet, frechet_share: FrechetShare) 
     a, b = (axes.T @ moment @ axes for moment in second)
     found = []
     for side, heavy, light, images in (("under", a, b, real), ("over", b, a, fake)):
-        for row in deflated(heavy, light, 2):
+        for row in deflated(heavy, light, _EXAMPLES):
             direction = axes @ row * (1 if images.moments.mean @ axes @ row >= 0 else -1)
             along = Embedding(direction[:, None])
             scores = [
@@ -132,46 +231,32 @@ def from_moments(real: MomentSet, fake: MomentSet, frechet_share: FrechetShare) 
             gap = np.sqrt(max(row @ heavy @ row, 0)) - np.sqrt(max(row @ light @ row, 0))
             length = np.sqrt(np.trace(second[0] + second[1]) / 2) or 1  # as if on unit codes
             sizes = {"gap": float(gap / length), "frechet_share": frechet_share(direction)}
-            found.append(_witness(real, fake, scores, side=side, direction=direction, **sizes))
+            found.append(
+                _witness(
+                    real,
+                    fake,
+                    scores,
+                    list(map(top, scores)),
+                    side=side,
+                    direction=direction,
+                    **sizes,
+                )
+            )
     return found
 
 
-def _witness(real: MomentSet, fake: MomentSet, scores: list[np.ndarray], **fields: Any) -> Witness:
+def _witness(
+    real: MomentSet,
+    fake: MomentSet,
+    scores: list[np.ndarray],
+    shown: list[list[int]],
+    **fields: Any,
+) -> Witness:
     return Witness(
-        real_images=[real.names[row] for row in top(scores[0])],
-        fake_images=[fake.names[row] for row in top(scores[1])],
+        real_images=[real.names[row] for row in shown[0]],
+        fake_images=[fake.names[row] for row in shown[1]],
+        rows=dict(zip(("real", "fake"), shown, strict=True)),
         real_scores=scores[0].astype(np.float32),
         fake_scores=scores[1].astype(np.float32),
         **fields,
     )
-
-
-def _name(
-    defect: Defect, real: CodeSet, fake: CodeSet, predicted: list[str]
-) -> tuple[str | None, bool]:
-    """Return the label of a defect's images, and whether most of them have it."""
-    scores = np.split(defect.scores, [len(real.names)])
-    if defect.side == "over" and any(fake.labels):
-        return _label_of(scores[1], defect.threshold, fake.labels)
-    label, mostly = _label_of(scores[0], defect.threshold, real.labels)
-    # The nearest reals to a blurred fake can be of any class, so both sides must agree, and there
-    # must be reals like these at all.
-    if defect.side == "over" and (
-        defect.real_share < 0.1 * defect.fake_share
-        or label != _label_of(scores[1], defect.threshold, predicted)[0]
-    ):
-        return None, False
-    return label, mostly
-
-
-def _label_of(
-    scores: np.ndarray, threshold: float, labels: Sequence[str | None]
-) -> tuple[str | None, bool]:
-    """As `_name`, on one side. Most of the images shown must have the label in any case."""
-    if not labels:
-        return None, False
-    inside = [labels[row] for row in top(scores, max(int(np.sum(scores > threshold)), SHOWN))]
-    label = enriched(inside, labels, least=0.2)
-    if inside[:SHOWN].count(label) < 0.6 * len(inside[:SHOWN]):
-        return None, False
-    return label, 2 * inside.count(label) >= len(inside)

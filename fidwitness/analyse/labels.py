@@ -7,6 +7,11 @@ import numpy as np
 
 from fidwitness.maths.candidates import MIN_CLASS
 from fidwitness.maths.shares import z_score
+from fidwitness.results.base import SHOWN
+
+NAMED = 2 * SHOWN  # the images of a group that settle its name
+_MOST = 0.7  # of a sheet must bear out its name
+_CLEAR = 3  # the z-score by which a name must set a group apart
 
 
 def class_numbers(labels: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
@@ -15,6 +20,28 @@ def class_numbers(labels: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
     names = sorted(label for label, count in counts.most_common(1000) if count >= MIN_CLASS)
     numbers = {name: number for number, name in enumerate(names if len(names) > 1 else [])}
     return list(numbers), np.array([numbers.get(label or "", -1) for label in labels], dtype=int)
+
+
+def holds(ranked: np.ndarray, others: np.ndarray) -> bool:
+    """Whether a name fits a group. The masks say who has it: its images, best first, and `others`.
+
+    Every second image of the group's best may choose the name. It must then hold for those
+    between them, which had no say, and for the sheet.
+    """
+    choosing, confirming = ranked[:NAMED:2], ranked[1:NAMED:2]
+    if not len(confirming) or not len(others):
+        return False
+    clear = z_score(confirming.sum(), others.sum(), len(confirming), len(others)) > _CLEAR
+    return bool(
+        min(choosing.mean(), ranked[:SHOWN].mean()) >= _MOST and confirming.mean() >= 0.5 and clear
+    )
+
+
+def label_of(ranked: Sequence[str | None], others: Sequence[str | None]) -> str | None:
+    """Return the label that `holds` for a group, given its images' labels and those of `others`."""
+    label = max(choosing := ranked[:NAMED:2], key=choosing.count, default=None)
+    inside, outside = (np.array([own == label for own in side]) for side in (ranked, others))
+    return label if holds(inside, outside) else None
 
 
 def enriched(
@@ -26,5 +53,5 @@ def enriched(
     label, count = Counter(inside).most_common(1)[0]
     base = everywhere.count(label)
     share, usual = count / len(inside), base / len(everywhere)
-    clear = z_score(count, base, len(inside), len(everywhere)) > 3
+    clear = z_score(count, base, len(inside), len(everywhere)) > _CLEAR
     return label if share >= least and share >= min(2 * usual, (1 + usual) / 2) and clear else None

@@ -11,13 +11,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fidwitness.analyse.findings import WIDTH
 from fidwitness.analyse.labels import class_numbers, enriched
-from fidwitness.codeset import CodeSet, MomentSet
+from fidwitness.analyse.pair import WIDTH, fixed
+from fidwitness.codeset import CodeSet
 from fidwitness.maths import candidates, partitions, shares, shift
 from fidwitness.maths.candidates import Pool
-from fidwitness.maths.duplicates import first_equal
-from fidwitness.maths.embedding import Embedding
+from fidwitness.maths.duplicates import first_equal, one_of_each
+from fidwitness.maths.embedding import SAMPLE, Embedding
 from fidwitness.maths.moments import sample
 from fidwitness.maths.partitions import Partition
 from fidwitness.maths.shares import Confusion, Shares
@@ -95,11 +95,14 @@ class Modes:
                 taken |= members
                 yield mode
 
-    def measure(self, images: CodeSet) -> ModeShares:
-        points = self.embedding(images.codes)
-        kept = candidates.independent(candidates.repeats(first_equal(images.digests)))
+    def measure(self, images: CodeSet, z: float = 1.96) -> ModeShares:
+        """Return a set's shares, with intervals of `z` standard errors."""
+        points = self.embedding(images.codes)[images.order]
+        kept = candidates.independent(candidates.repeats(first_equal(images.digests[images.order])))
         probabilities = [partition.probabilities(points) for partition in self.partitions]
-        return ModeShares.of(shares.estimate(probabilities, kept, self.confusion), points[kept])
+        return ModeShares.of(
+            shares.estimate(probabilities, kept, self.confusion, z=z), points[kept]
+        )
 
 
 @dataclass(frozen=True)
@@ -134,37 +137,36 @@ def differ_as_a_whole(before: ModeShares, now: ModeShares, seed: int) -> bool:
     return shift.differ_as_a_whole(Pool.of(old, new, np.full(len(old), -1), groups, rng))
 
 
-def find_modes(real: MomentSet, seed: int) -> Modes | None:
-    """Return the reals' classes and clusters, unless there are too few codes for either."""
-    if not isinstance(real, CodeSet):
-        return None
-    rng = np.random.default_rng(seed)
-    embedding = Embedding.fit([real.codes], WIDTH, rng)
-    points, (names, classes) = embedding(real.codes), class_numbers(real.labels)
-    pool = Pool.of(points, points[:0], classes, first_equal(real.digests), rng)
+def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
+    """Return the reals' classes and clusters, unless there are too few scenes for either."""
+    rng, own = fixed(), one_of_each(units, real.order)
+    embedding = Embedding.fit([real.codes[own[:SAMPLE]]], WIDTH, rng)
+    names, every_class = class_numbers(real.labels)
+    points, classes = embedding(real.codes)[own], every_class[own]
+    labels = [real.labels[row] for row in own]
+    pool = Pool.of(points, points[:0], classes, np.arange(len(own)), rng)
     cuts, modes, probabilities, confusion = list[Partition](), [], [], None
-    if (held_out := candidates.held_out_classes(pool)) is not None:
-        truth, own = classes[classes >= 0], points[classes >= 0]
+    if (held_out := candidates.held_out_classes(pool, len(names))) is not None:
+        truth = classes[classes >= 0]
         confusion = Confusion.of(truth, held_out[classes >= 0].argmax(axis=1), len(names))
-        cuts.append(partitions.discriminant(own, truth, len(names)))
+        cuts.append(partitions.discriminant(points[classes >= 0], truth, len(names)))
         probabilities.append(held_out)
         margins = cuts[0].margins(points)
         for cell, name in enumerate(names):
             large = np.mean(truth == cell) >= MIN_SHARE
             rows = top(np.where(classes == cell, margins[:, cell], np.nan)) if large else []
-            modes.append(Mode(name, True, rows, 0, cell))
-    for count in (count for count in _CLUSTER_COUNTS if 12 * count <= pool.independent.sum()):
-        partition = partitions.clusters(points[pool.independent], count, rng)
+            modes.append(Mode(name, True, own[rows].tolist(), 0, cell))
+    for count in (count for count in _CLUSTER_COUNTS if candidates.MIN_GROUP * count <= len(own)):
+        partition = partitions.clusters(points, count, rng)
         cells, margins = partition.cells(points), partition.margins(points)
         for cell in range(count):
-            inside = [real.labels[row] for row in np.flatnonzero(cells == cell)]
+            inside = [labels[row] for row in np.flatnonzero(cells == cell)]
             rows = top(margins[:, cell]) if len(inside) >= MIN_SHARE * len(cells) else []
-            modes.append(Mode(enriched(inside, real.labels), False, rows, len(cuts), cell))
+            modes.append(Mode(enriched(inside, labels), False, own[rows].tolist(), len(cuts), cell))
         cuts.append(partition)
         probabilities.append(partition.probabilities(points))
     if not cuts:
         return None
-    own_shares = shares.estimate(probabilities, pool.independent, confusion, labelled=True)
-    return Modes(
-        embedding, cuts, confusion, modes, ModeShares.of(own_shares, points[pool.independent])
-    )
+    counts = np.bincount(every_class[every_class >= 0]) if confusion else None
+    own_shares = shares.estimate(probabilities, pool.independent, confusion, counts)
+    return Modes(embedding, cuts, confusion, modes, ModeShares.of(own_shares, points))

@@ -1,4 +1,4 @@
-"""The second pass: names for findings that no label of the user's explains."""
+"""A later pass: names for findings that no label of the user's explains."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,20 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from fidwitness.analyse.labels import enriched
-from fidwitness.results.base import top
+from fidwitness.analyse.labels import holds
+from fidwitness.codeset import MomentSet
 from fidwitness.results.comparison import Comparison, Witness
 
 _BACKGROUND = 30  # random images that tell whether a name fits the finding or just the data set
 Classes = Mapping[int, list[str]]  # the likely ImageNet classes of some rows of a side
 
 
-def images_to_classify(result: Comparison) -> dict[str, list[int]]:
+def images_to_classify(result: Comparison, sets: Mapping[str, MomentSet]) -> dict[str, list[int]]:
     """Return, by side, the rows whose ImageNet classes might name a finding."""
     wanted = dict[str, set[int]]()
     for witness in filter(lambda witness: _is_nameless(witness, result), result.findings):
-        side = witness.heavy
-        wanted.setdefault(side, set(_background(result, side))).update(top(witness.scores(side)))
+        background = sets[witness.heavy].with_codes("naming").order[:_BACKGROUND].tolist()
+        wanted.setdefault(witness.heavy, set(background)).update(witness.ranked)
     return {side: sorted(rows) for side, rows in wanted.items()}
 
 
@@ -27,42 +27,30 @@ def add_names(result: Comparison, classes: Mapping[str, Classes]) -> Comparison:
     """`classes` are those of the `images_to_classify`, on the sides where they could be had."""
 
     def named(w: Witness) -> Witness:
-        if (
-            w.significant
-            and w.heavy in classes
-            and (label := _looks_like(w, result, classes[w.heavy]))
-        ):
+        wanted = w.significant and w.heavy in classes and _is_nameless(w, result)
+        if wanted and (label := _looks_like(w.ranked, classes[w.heavy])):
             return replace(w, label=label, label_relation="looks like")
-        if not w.label and w.side == "over" and _is_unrealistic(w, result):
-            return replace(w, traits=[*w.traits[:1], "low realism"])
         return w
 
     return replace(result, witnesses=list(map(named, result.witnesses)))
 
 
 def _is_nameless(witness: Witness, result: Comparison) -> bool:
-    return not any(result.real_images.labels) and not any(result.images(witness.heavy).labels)
+    labelled = any(result.real_images.labels) or any(result.images(witness.heavy).labels)
+    return len(witness.direction) > 0 and not labelled
 
 
-def _background(result: Comparison, side: str) -> list[int]:
-    count = len(result.images(side).names)
-    return np.random.default_rng(result.seed).permutation(count)[:_BACKGROUND].tolist()
-
-
-def _looks_like(witness: Witness, result: Comparison, classes: Classes) -> str | None:
-    shown = top(witness.scores(witness.heavy))
+def _looks_like(ranked: list[int], classes: Classes) -> str | None:
     # ImageNet's classes are narrow, so first guesses agree less than the top three.
     votes = Counter(
-        name for row in shown for place, name in enumerate(classes[row]) for _ in range(3 - place)
+        name
+        for row in ranked[::2]
+        for place, name in enumerate(classes[row])
+        for _ in range(3 - place)
     )
     best = max(votes, key=votes.__getitem__, default=None)
-    inside, usual = (
-        [best if best in classes[row] else None for row in rows]
-        for rows in (shown, _background(result, witness.heavy))
+    inside, outside = (
+        np.array([best in classes[row] for row in rows])
+        for rows in (ranked, classes.keys() - ranked)
     )
-    return enriched(inside, usual)
-
-
-def _is_unrealistic(witness: Witness, result: Comparison) -> bool:
-    fakes, reals = result.fake_images.realism[top(witness.fake_scores)], result.real_images.realism
-    return bool(len(fakes) and len(reals) and np.median(fakes) < np.quantile(reals, 0.1))
+    return best if holds(inside, outside) else None

@@ -23,14 +23,18 @@ class AmongReals:
 class Neighbours:
     reals: AmongReals
     across: neighbours.Across
-    fake_groups: np.ndarray  # for each fake, the first that shows the same picture
+    fakes: Duplicates
     copy_of: np.ndarray  # for each fake, the real that it copies, or -1
+
+    @property
+    def units(self) -> np.ndarray:
+        return pooled_units(self.reals.duplicates, self.fakes, self.copy_of)
 
 
 def among_reals(real: CodeSet, backend: Backend = HOST) -> AmongReals:
     within = neighbours.within(real.codes, backend)
     repeated = duplicates.within(_images(real), backend, within)
-    realism = neighbours.held_out_realism(real.codes, within, repeated.groups, backend)
+    realism = neighbours.held_out_realism(real.codes, within, repeated.units, backend)
     return AmongReals(within, repeated, realism)
 
 
@@ -39,9 +43,7 @@ def search(real: CodeSet, fake: CodeSet, reals: AmongReals, backend: Backend = H
     across = neighbours.across(real.codes, fake.codes, reals.within, within, backend)
     known = None if real.facts is not None else (across.nearest_real, across.nearest_real_distance)
     copy_of = duplicates.copies(_images(real), _images(fake), reals.duplicates, backend, known)
-    return Neighbours(
-        reals, across, duplicates.within(_images(fake), backend, within).groups, copy_of
-    )
+    return Neighbours(reals, across, duplicates.within(_images(fake), backend, within), copy_of)
 
 
 def duplicates_in(images: CodeSet) -> Duplicates:
@@ -53,16 +55,23 @@ def copies(real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
     return duplicates.copies(_images(real), _images(fake), among)
 
 
-def pooled_groups(
-    real_groups: np.ndarray, fake_groups: np.ndarray, copy_of: np.ndarray
-) -> np.ndarray:
-    """Number the pictures of both sides, reals first, so that a copy has its original's number."""
-    original = copy_of[fake_groups]
-    fakes = np.where(original >= 0, real_groups[original], len(real_groups) + fake_groups)
-    return np.concatenate([real_groups, fakes])
+def pooled_units(reals: Duplicates, fakes: Duplicates, copy_of: np.ndarray) -> np.ndarray:
+    """Number the scenes of both sides, reals first, so that a copy has its original's number."""
+    original = np.full(len(copy_of), -1)
+    np.maximum.at(original, fakes.units, copy_of)
+    original = original[fakes.units]
+    numbers = np.where(original >= 0, reals.units[original], len(reals.units) + fakes.units)
+    return np.concatenate([reals.units, numbers])
 
 
 def _images(images: CodeSet) -> duplicates.Images:
-    if (facts := images.facts) is None:
-        return duplicates.Images(images.codes, images.digests)
-    return duplicates.Images(images.codes, images.digests, facts["signature"], facts["mean"])
+    noted = [
+        records[name]
+        for records, names in (
+            (images.facts, ("signature", "mean")),
+            (images.summaries, ("speckle", "colours")),
+        )
+        if records is not None
+        for name in names
+    ]
+    return duplicates.Images(images.codes, images.digests, images.order, *noted)

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 import numpy as np
 
 from fidwitness.analyse import checks, distances, findings, traits
-from fidwitness.analyse.labels import enriched
+from fidwitness.analyse.labels import NAMED, enriched
+from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet
 from fidwitness.errors import InputError, option
 from fidwitness.maths import frechet, kernels, transport
@@ -48,7 +49,7 @@ def run(
     codes, outcome = [real.codes, fake.codes], outcome_of(real, fake, request.method, seed, groups)
     scores = np.full(len(outcome.tested), np.nan, np.float32)
     scores[outcome.tested] = outcome.scores
-    values, is_fake = traits.of_both(real, fake), np.arange(len(scores)) >= len(real.codes)
+    pair, is_fake = Pair(real, fake, groups), np.arange(len(scores)) >= len(real.codes)
 
     def telling(side: str, images: CodeSet, towards: np.ndarray, p: float) -> Telling:
         rows = top(towards)
@@ -56,7 +57,7 @@ def run(
             [images.names[row] for row in rows],
             p <= LEVEL,
             enriched([images.labels[row] for row in rows], images.labels, 0.6),
-            traits.words(values, is_fake == (side == "fake"), rows),
+            traits.words(pair, side, np.array(top(towards, NAMED), dtype=int)),
             Shown.rows(side, images.names, rows),
             images.names,
             towards,
@@ -97,7 +98,8 @@ def outcome_of(
         rng = np.random.default_rng(seed)
         pool = Pool.of(real.codes, fake.codes, np.full(len(real.codes), -1), groups, rng)
         return method.run(pool, rng)
-    witnesses = findings.witnesses(findings.search(real, fake, groups, seed))
+    pair = Pair(real, fake, groups)
+    witnesses = findings.with_repeats(findings.witnesses(findings.search(pair, seed)), pair)
     # A witness's p already allows for the whole search, on both sides.
     under, over = (
         min((w for w in witnesses if w.side == side), key=lambda w: w.p_value or 1)
@@ -106,4 +108,6 @@ def outcome_of(
     best = min(under, over, key=lambda w: w.p_value or 1)
     scores = np.concatenate([under.real_scores, -over.fake_scores])
     tested, sides = np.ones(len(scores), dtype=bool), (under.p_value or 1, over.p_value or 1)
-    return Outcome(best.gap, best.p_value or 1, tested, scores, side_p_values=sides)
+    return Outcome(
+        best.gap or best.difference, best.p_value or 1, tested, scores, side_p_values=sides
+    )

@@ -3,21 +3,23 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fidwitness.analyse import compare, distances, gate, neighbours, two_sample
+from fidwitness.analyse import beyond, compare, distances, gate, neighbours, two_sample
 from fidwitness.analyse.batch import Checkpoint
 from fidwitness.analyse.distances import Estimate
+from fidwitness.analyse.faults.overall import Overall, diagnose
 from fidwitness.analyse.modes import Modes, find_modes
 from fidwitness.analyse.neighbours import AmongReals, Neighbours
+from fidwitness.analyse.pair import Pair
 from fidwitness.analyse.reweight import Matching, ReweightRequest
 from fidwitness.analyse.rules.base import AgainstBaseline, Candidate, Measured
-from fidwitness.codeset import CodeSet, MomentSet
+from fidwitness.codeset import CodeSet, MomentSet, Spoiled
 from fidwitness.errors import OutOfDeviceMemory
-from fidwitness.maths.duplicates import Duplicates
+from fidwitness.maths.duplicates import Duplicates, one_of_each
 from fidwitness.maths.inception_score import SPLITS, inception_score
 from fidwitness.maths.moments import Moments
 from fidwitness.maths.noise import Floor
@@ -73,13 +75,41 @@ class CachedAnalysis:
                 if not (isinstance(reals, CodeSet) and isinstance(fakes, CodeSet)):
                     return compare.of_moments(reals, fakes, score, seed)
                 near = self._neighbours(reals, fakes)
-                step = partial(distances.floor, groups=near.reals.duplicates.groups)
+                step = partial(distances.floor, units=near.reals.duplicates.units)
                 floor = self._step("floors", Floor, step, reals, fakes.count, seed)
                 own = self.modes(reals) if any(reals.labels) else None
-                return compare.of_codes(reals, fakes, score, seed, method, kernel, near, floor, own)
+                overall = self._overall(pair := Pair(reals, fakes, near.units))
+                return compare.of_codes(
+                    pair, score, seed, method, kernel, near, floor, own, overall
+                )
 
         key = real.key, fake.key, score, seed, method, kernel
         return _as_typed(self._get("comparisons", key, Comparison, compute), real, fake.source)
+
+    def rows_to_spoil(self, real: CodeSet) -> np.ndarray:
+        return one_of_each(self._among(real).duplicates.units, real.order)[
+            : beyond.SIMULATED_IMAGES
+        ]
+
+    def explain(
+        self, result: Comparison, real: CodeSet, fake: CodeSet, spoil: Callable[[], Spoiled]
+    ) -> Comparison:
+        """Return `result` after its second pass. `spoil` is called unless that is cached."""
+
+        def compute() -> Comparison:
+            spoiled = spoil()
+            with self._task(f"Looking beyond the faults of {fake.source}"):
+                pair = Pair(real, fake, self._neighbours(real, fake).units)
+                frechet = cache(lambda: compare.Frechet(self._reals(real), self.with_moments(fake)))
+                first = self._overall(pair)
+                return beyond.explain(result, pair, first, spoiled, lambda w: frechet().share(w))
+
+        key = real.key, fake.key, result.inception_score, self.seed, result.witness, result.kernel
+        return _as_typed(self._get("explanations", key, Comparison, compute), real, fake.source)
+
+    def _overall(self, pair: Pair) -> Overall:
+        key = pair.real.key, pair.fake.key, self.seed
+        return self._get("faults", key, Overall, partial(diagnose, pair, self.seed))
 
     def _neighbours(self, real: CodeSet, fake: CodeSet) -> Neighbours:
         def search(backend: Backend) -> Neighbours:
@@ -97,8 +127,12 @@ class CachedAnalysis:
         return self._step("copies", np.ndarray, neighbours.copies, real, fake, among=among)
 
     def modes(self, real: MomentSet) -> Modes | None:
+        if not isinstance(real, CodeSet):
+            return None
         with self.run.cache.pinning():
-            return self._step("modes", Modes, find_modes, real, self.seed)
+            return self._step(
+                "modes", Modes, lambda r: find_modes(r, self._among(r).duplicates.units), real
+            )
 
     def _at_count(self, real: MomentSet, fake: CodeSet, count: int) -> Estimate:
         inputs = self._reals(real), fake, count, self.seed
@@ -146,7 +180,7 @@ class CachedAnalysis:
                 reals, fakes = (self.with_moments(s).with_codes("a test") for s in (real, fake))
                 within = partial(self._step, "duplicates", Duplicates, neighbours.duplicates_in)
                 copy_of = self._copies(reals, fakes, among := within(reals))
-                groups = neighbours.pooled_groups(among.groups, within(fakes).groups, copy_of)
+                groups = neighbours.pooled_units(among, within(fakes), copy_of)
                 return two_sample.run(reals, fakes, request, self.seed, groups)
 
         key = real.key, fake.key, request, self.seed

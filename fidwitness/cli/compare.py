@@ -43,13 +43,17 @@ def _summarise(result: "Comparison") -> None:
     from fidwitness.cli.terminal import say, say_checks
     from fidwitness.write import words
 
-    headline = f"{words.distance_name(result)} {words.headline(result)}     {words.floor(result)}"
-    say(headline.rstrip(), bold=True)
+    say("\n".join(map(words.visible, result.summary)) + "\n", bold=True)
+    say(
+        f"{words.distance_name(result)} {words.headline(result)}     {words.floor(result)}".rstrip()
+    )
     if line := words.other_witness(result):
         say(line)
     say()
-    if not result.findings:
-        say(words.verdict(result) + "\n")
+    if result.overall:
+        _list_faults(result)
+    if line := words.about_witnesses(result):
+        say(line)
     names = [
         f"  {rank}  {words.visible(w.description)}"
         + (f", {w.standing}" if not w.significant else "")
@@ -70,6 +74,22 @@ def _summarise(result: "Comparison") -> None:
         say(f"{name:<{width}}{shares} {words.p_value(w.p_value):>6}")
     if remarks := words.class_verdicts(result):
         say("\n" + "\n".join(map(words.visible, remarks)))
+    if result.classes and result.classes[0].estimated_fake_share is None:
+        say(f"\n{words.WITHHELD}")
     if result.checks:
         say()
         say_checks(result.checks)
+
+
+def _list_faults(result: "Comparison") -> None:
+    from fidwitness.cli.terminal import say
+    from fidwitness.write import words
+
+    names = [f"  {fault.kind}: {fault.measure}" for fault in result.overall]
+    width = max(map(len, names)) + 2
+    say(f"{'Throughout':<{width}}{'real':>7} {'fake':>7} {'of KID':>9} {'p':>6}", bold=True)
+    for name, fault in zip(names, result.overall, strict=True):
+        real, fake = words.fault_values(fault)
+        share = "n/a" if fault.explained is None else f"{fault.explained:.0%}"
+        say(f"{name:<{width}}{real:>7} {fake:>7} {share:>9} {words.p_value(fault.p_value):>6}")
+    say()

@@ -15,7 +15,8 @@ _PER_IMAGE = {
     "labels": "label",
     "codes": "code",
     "digests": "hash",
-    "facts": "size, colour summary, perceptual hash",
+    "facts": "size, perceptual hash",
+    "summaries": "colour histogram, power spectrum",
     "thumbnails": "thumbnail",
 }
 

@@ -59,7 +59,8 @@ def _shrunk(
 
 def heat_maps(network: Network, result: Comparison, side: str, images: ImageSet) -> np.ndarray:
     """Return one side's `Gallery.heat`: maps whose mean is the image's witness score."""
-    pairs = [(w, image.row) for w in result.witnesses for image in result.sheet_rows(w)[side]]
+    among_codes = [witness for witness in result.witnesses if len(witness.direction)]
+    pairs = [(witness, row) for witness in among_codes for row in witness.rows[side]]
     rows, directions = [row for _, row in pairs], np.array([w.direction for w, _ in pairs])
     for place, (witness, row) in enumerate(pairs):
         if witness.squared and images.codes[row] @ witness.direction < 0:
@@ -73,7 +74,7 @@ def heat_maps(network: Network, result: Comparison, side: str, images: ImageSet)
     with network.run.observer.task("Drawing heat maps"):
         maps = np.concatenate(list(encoder.in_streams(work, range(len(staged)), cores())))
     maps /= np.linalg.norm(images.codes[rows], axis=1).clip(min=1e-12)[:, None, None]
-    return maps.reshape(len(result.witnesses), -1, *maps.shape[1:])
+    return maps.reshape(len(among_codes), -1, *maps.shape[1:])
 
 
 def staged_batches(

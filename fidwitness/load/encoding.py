@@ -1,7 +1,7 @@
 """Decoding and encoding, overlapped: each thread takes a chunk of images all the way."""
 
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from fidwitness.sources.decode import Decoded
 from fidwitness.sources.facts import FACTS, describe
 from fidwitness.sources.pictures import Selection
 from fidwitness.sources.source import Item, chunks
+from fidwitness.sources.summaries import SUMMARIES, summarise
 from fidwitness.workers import cores, ordered_map
 
 if TYPE_CHECKING:
@@ -21,10 +22,11 @@ _HELD_PIXELS = 2**22  # decoded pixels that one thread gathers before it stages 
 
 @dataclass(frozen=True)
 class Encoded:
-    rows: list[int]
-    codes: np.ndarray
-    facts: np.ndarray
     failures: dict[int, str]
+    rows: list[int] = field(default_factory=list)
+    codes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    facts: np.ndarray = field(default_factory=lambda: np.empty(0, FACTS))
+    summaries: np.ndarray = field(default_factory=lambda: np.empty(0, SUMMARIES))
 
 
 def encode(
@@ -34,24 +36,40 @@ def encode(
     items, failures = job.source.items(job.rows), dict[int, str]()
     first = next((pair for pair in items if any(job.decodable([pair], failures))), None)
     if failures:
-        yield Encoded([], np.empty((0, 0)), np.empty(0, FACTS), failures)
+        yield Encoded(failures)
     if first is None:
         return
     network = encoder()
 
     def work(chunk: list[tuple[int, Item]]) -> Encoded:
-        rows, staged, facts, failures = [], [], [], dict[int, str]()
+        rows, staged, facts, summaries, failures = [], [], [], [], dict[int, str]()
         for group in _groups(job.decodable(chunk, failures)):
             rows += [row for row, _ in group]
             facts.append(describe([image for _, image in group]))
-            staged.append(network.stage([image.pixels for _, image in group]))
+            summaries.append(summarise(pixels := [image.pixels for _, image in group]))
+            staged.append(network.stage(pixels))
         if not rows:
-            return Encoded([], np.empty((0, 0)), np.empty(0, FACTS), failures)
-        return Encoded(rows, network.codes(staged), np.concatenate(facts), failures)
+            return Encoded(failures)
+        return Encoded(
+            failures, rows, network.codes(staged), *map(np.concatenate, (facts, summaries))
+        )
 
     tasks = chunks(chain([first], items), network.batch_size)
     threads = threads or network.threads(cores(), job.decode(*first).size)
     yield from network.in_streams(work, tasks, threads)
+
+
+def summarise_only(job: Selection) -> Generator[Encoded, None, None]:
+    """Yield the summaries of images that have their codes already."""
+
+    def work(chunk: list[tuple[int, Item]]) -> Encoded:
+        rows, summaries, failures = [], [np.empty(0, SUMMARIES)], dict[int, str]()
+        for group in _groups(job.decodable(chunk, failures)):
+            rows += [row for row, _ in group]
+            summaries.append(summarise([image.pixels for _, image in group]))
+        return Encoded(failures, rows, summaries=np.concatenate(summaries))
+
+    return ordered_map(work, chunks(job.source.items(job.rows), 16), cores())
 
 
 def find_unreadable(job: Selection) -> dict[int, str]:

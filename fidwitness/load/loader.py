@@ -22,7 +22,8 @@ from fidwitness.sources.facts import FACTS
 from fidwitness.sources.pictures import ImageSet, Selection
 from fidwitness.sources.reference import ReferenceFile
 from fidwitness.sources.source import Codes, Images, PeerMoments, Source
-from fidwitness.store.codes import CodeStore
+from fidwitness.sources.summaries import SUMMARIES
+from fidwitness.store.shards import Shards
 from fidwitness.workers import in_background
 
 if TYPE_CHECKING:
@@ -49,7 +50,11 @@ class Loader:
         self.network = agreement.agree(run, sources, may_fall_back)
         self.settings, self.observer = run.settings, run.observer
         self.protocol = self.network.protocol
-        self.store = CodeStore(run.cache, self.protocol)
+        self.store = Shards(run.cache, f"codes-{self.protocol.key}")
+        # These are of the pixels alone, so all encoders share them.
+        self.summaries = Shards(
+            run.cache, f"summaries-{self.protocol.decoding}-{self.protocol.crop or 0}"
+        )
         self._fast_checked = self.protocol.precision == "exact"
         self._hashed: dict[Images, Hashes] = {}
 
@@ -122,35 +127,38 @@ class Loader:
             in_background(self.network.encoder)  # nothing is cached; load while hashing
         hashes = self._hashes(images)
         digests, failures = hashes.digests, dict(hashes.failures)
-        codes = np.empty((len(digests), self.protocol.width), np.float32)
-        facts = np.zeros(len(digests), FACTS)
-        done = self.store.fetch(digests, codes, facts)
-        done[list(failures)] = True
+        arrays: dict[str, Any] = {
+            "codes": np.empty((len(digests), self.protocol.width), np.float32),
+            "facts": np.zeros(len(digests), FACTS),
+            "summaries": np.zeros(len(digests), SUMMARIES),
+        }
+        done = self.store.fetch(digests, codes=arrays["codes"], facts=arrays["facts"])
+        summarised = self.summaries.fetch(digests, summaries=arrays["summaries"])
+        done[list(failures)] = summarised[list(failures)] = True
 
         # Equal files are encoded once.
         twin = first_equal(digests)
         original = twin == np.arange(len(twin))
         rows = np.flatnonzero(original & ~done).tolist()
         job = Selection(images, rows, digests, self.protocol.crop, hashes.pixel_range)
-        copies = np.flatnonzero(~original & ~done).tolist()
-        if job.rows and not check_only and not (strict and failures):
-            with (
-                self.observer.task(f"Encoding {images.name}", len(job.rows)) as advance,
-                closing(self._encode(job)) as chunks,
-            ):
-                for chunk in chunks:
-                    if chunk.rows:
-                        codes[chunk.rows], facts[chunk.rows] = chunk.codes, chunk.facts
+        rest = replace(job, rows=np.flatnonzero(original & done & ~summarised).tolist())
+        copies = np.flatnonzero(~original & ~(done & summarised)).tolist()
+        for part, encode in ((job, True), (rest, False)):
+            if part.rows and not check_only and not (strict and failures):
+                with closing(self._process(part, encode, summarised)) as chunks:
+                    for chunk in chunks:
+                        for name in arrays if encode and chunk.rows else ["summaries"]:
+                            arrays[name][chunk.rows] = getattr(chunk, name)
                         done[chunk.rows] = True
-                    failures |= chunk.failures
-                    advance(len(chunk.rows) + len(chunk.failures))
-                    if strict and failures:
-                        break
+                        failures |= chunk.failures
+                        if strict and failures:
+                            break
         if check_only or (strict and failures):
             failures |= encoding.find_unreadable(
                 replace(job, rows=[row for row in job.rows if not done[row]])
             )
-        codes[copies], facts[copies] = codes[twin[copies]], facts[twin[copies]]
+        for array in arrays.values():
+            array[copies] = array[twin[copies]]
         failures |= {row: failures[twin[row]] for row in copies if twin[row] in failures}
 
         if check_only or (strict and failures):
@@ -163,36 +171,45 @@ class Loader:
         kept = [row for row in range(len(digests)) if row not in failures]
         require_two(images.name, len(kept))
         if failures:
-            codes, digests, facts = codes[kept], digests[kept], facts[kept]
+            digests, arrays = digests[kept], {name: array[kept] for name, array in arrays.items()}
         return ImageSet(
             source=images.name,
             protocol=self.protocol,
             names=[images.names[row] for row in kept],
             labels=[images.labels[row] for row in kept],
             skipped=sorted([*images.refused, *(images.names[row] for row in failures)]),
-            codes=codes,
-            facts=facts,
             selection=replace(job, rows=kept),
-            **assembling.identity_of(digests) | peer,
+            **assembling.identity_of(digests) | arrays | peer,
         )
 
+    def _process(
+        self, job: Selection, encode: bool, summarised: np.ndarray
+    ) -> Generator[Encoded, None, None]:
+        """Yield the job's summaries, and with `encode` its codes, caching them as they come."""
+        title = f"{'Encoding' if encode else 'Decoding'} {job.source.name}"
+        with (
+            self.observer.task(title, len(job.rows)) as advance,
+            closing(self.store),
+            closing(self.summaries),
+            closing(self._encode(job) if encode else encoding.summarise_only(job)) as chunks,
+        ):
+            for chunk in chunks:
+                digests = job.digests[chunk.rows]
+                if encode and chunk.rows:
+                    self.store.add(digests, codes=chunk.codes, facts=chunk.facts)
+                if not summarised[chunk.rows].all():
+                    self.summaries.add(digests, summaries=chunk.summaries)
+                advance(len(chunk.rows) + len(chunk.failures))
+                yield chunk
+
     def _encode(self, job: Selection) -> Generator[Encoded, None, None]:
-        """Yield the job's codes, caching them as they come."""
         if not self._fast_checked:
             self._check_fast(job)
         local = partial(
             encoding.encode, encoder=self.network.encoder, threads=self.settings.num_workers
         )
         ranks = RANKS.get()
-        chunks = ranks.share(job, self.protocol, self.settings, local) if ranks else local(job)
-        try:
-            with closing(chunks):
-                for chunk in chunks:
-                    if chunk.rows:
-                        self.store.add(job.digests[chunk.rows], chunk.codes, chunk.facts)
-                    yield chunk
-        finally:
-            self.store.close_shard()
+        return ranks.share(job, self.protocol, self.settings, local) if ranks else local(job)
 
     def _check_fast(self, job: Selection) -> None:
         rows = job.rows[:: max(1, len(job.rows) // 8)][:8]

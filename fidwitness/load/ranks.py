@@ -33,6 +33,7 @@ from fidwitness.runtime.settings import Settings
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.pictures import Selection
 from fidwitness.sources.source import Given
+from fidwitness.sources.summaries import SUMMARIES
 from fidwitness.workers import cores
 
 # A serving rank waits through rank 0's whole analysis. A dead peer is noticed at once anyway.
@@ -54,6 +55,7 @@ class _Reply:
     places: list[int]  # in the order's names
     codes: bytes
     facts: bytes
+    summaries: bytes
     failures: dict[int, str]
 
 
@@ -141,7 +143,8 @@ def _fill(order: _Order) -> Iterator[_Reply]:
     for chunk in encoding.encode(job, encoder, order.settings.num_workers or _threads()):
         failures = {place_of[row]: why for row, why in chunk.failures.items()}
         places = [place_of[row] for row in chunk.rows]
-        yield _Reply(places, chunk.codes.tobytes(), chunk.facts.tobytes(), failures)
+        noted = chunk.facts.tobytes(), chunk.summaries.tobytes()
+        yield _Reply(places, chunk.codes.tobytes(), *noted, failures)
 
 
 @cache
@@ -168,7 +171,8 @@ def _collect(rank: int, rows: list[int], width: int, arrived: queue.SimpleQueue)
             codes = np.frombuffer(reply.codes, np.float32).reshape(-1, width)
             failures = {rows[place]: why for place, why in reply.failures.items()}
             done = [rows[place] for place in reply.places]
-            arrived.put(Encoded(done, codes, np.frombuffer(reply.facts, FACTS), failures))
+            noted = np.frombuffer(reply.facts, FACTS), np.frombuffer(reply.summaries, SUMMARIES)
+            arrived.put(Encoded(failures, done, codes, *noted))
         arrived.put(None)
     except InputError as error:
         arrived.put(error)

@@ -1,8 +1,8 @@
 """Groups of images that might be too rare or too common, made so that they can be tested.
 
-Four families propose them. Classes come from the reals' labels, with each image classified by
-folds that do not hold it. Clusters, principal axes and traits of the pixels never see the sides.
-Bures directions do, so they are fitted on some folds and tested only on the others.
+Classes come from the reals' labels, with each image classified by folds that do not hold it.
+Clusters, principal axes and traits of the pixels never see the sides. Bures directions do, so they
+are fitted on some folds and tested only on the others.
 """
 
 from dataclasses import dataclass
@@ -11,14 +11,27 @@ from functools import cached_property
 import numpy as np
 
 from fidwitness.maths import partitions, witnesses
+from fidwitness.maths.scan import SIGNS, Family
 
-SIDES = ("under", "over")
+SIDES = tuple(SIGNS)
 FOLDS = 6
+MIN_CLASS, MIN_GROUP = 5, 12  # images; a smaller group could not pass the test
 MAX_SHARE = 0.45  # beyond this a group is the complement of a smaller one
-CLUSTER_WIDTH = 64
-_CLUSTER_COUNTS = (3, 5, 7, 9, 11, 14, 18, 24, 32, 48)
-MIN_CLASS = 5
+CLUSTER_WIDTH = 64  # leading axes; in more, distances say little
+_CLUSTER_COUNTS = {
+    "encoder": (3, 5, 7, 8, 9, 10, 11, 12, 14, 16, 20, 28, 48),
+    "colour": (6, 10, 16, 24),
+}
+_LEADING_AXES, _BURES_DIRECTIONS = 6, 4
 _REPEATS_PER_COUNT = 10
+# Parts of the level. A thinned class is common and the hardest to see, so it gets the most.
+_WEIGHTS = {
+    "classes": {"under": 40.0, "over": 4.0},
+    "encoder": {"under": 14.0, "over": 2.0},
+    "colour": {"under": 1.0, "over": 0.5},
+    "tails": {"under": 0.5, "over": 0.5},
+    "bures": {"under": 0.3, "over": 0.3},
+}
 
 
 @dataclass(frozen=True)
@@ -68,16 +81,10 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Family:
+class Candidates:
+    view: str  # "encoder", "colour" or "labels"
     members: np.ndarray  # (n, groups) bool
-    testable: np.ndarray  # the rows that played no part in drawing the groups
-    weights: dict[str, float]  # its part of the significance level, by side
-    probabilities: np.ndarray | None = None  # of classes, tested in place of `members`
-
-    @property
-    def tested(self) -> np.ndarray:
-        """The (n, groups) memberships that the z-scores are taken on."""
-        return self.members if self.probabilities is None else self.probabilities
+    family: Family  # a test for each group
 
 
 def repeats(groups: np.ndarray) -> np.ndarray:
@@ -96,43 +103,61 @@ def independent(repeats: np.ndarray) -> np.ndarray:
     return repeats % _REPEATS_PER_COUNT == 0
 
 
-def held_out_classes(pool: Pool) -> np.ndarray | None:
-    """Return class probabilities (n, classes), each from the other folds, if there are classes."""
+def held_out_classes(pool: Pool, count: int) -> np.ndarray | None:
+    """Return class probabilities (n, count), each from the other folds, if there are classes."""
     labelled = pool.independent & (pool.classes >= 0)
     if np.sum(np.bincount(pool.classes[labelled]) >= MIN_CLASS) < 2:
         return None
-    probabilities = np.empty((len(pool.points), pool.classes.max() + 1), np.float32)
+    probabilities = np.empty((len(pool.points), count), np.float32)
     for fold in range(FOLDS):
         held = pool.folds == fold
         rows = labelled & ~held
-        model = partitions.discriminant(
-            pool.points[rows], pool.classes[rows], pool.classes.max() + 1
-        )
+        model = partitions.discriminant(pool.points[rows], pool.classes[rows], count)
         probabilities[held] = model.probabilities(pool.points[held])
     return probabilities
 
 
-def families(
-    pool: Pool,
-    probabilities: np.ndarray | None,
-    traits: np.ndarray | None,
-    rng: np.random.Generator,
-) -> list[Family]:
-    """Return the groups to test, from class `probabilities` (n, c) and pixel `traits` (n, t)."""
-    share = 0.5 if probabilities is None else 0.2  # of the level, for each side
-    clusters = dict.fromkeys(SIDES, (0.8 if traits is None else 0.7) * share)
-    found = [Family(_clusters(pool, rng), pool.independent, clusters)]
-    found.append(Family(*_bures(pool), dict.fromkeys(SIDES, 0.2 * share)))
-    if traits is not None:
-        extremes = tails(
-            np.hstack([traits, -traits]), halving_shares(len(traits), 2 * traits.shape[1])
-        )
-        found.append(Family(extremes, pool.independent, dict.fromkeys(SIDES, 0.1 * share)))
-    if probabilities is not None:
-        # A thinned class is the commonest fault and the hardest to see, so it gets the most.
-        classes = probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
-        found.append(Family(classes, pool.independent, {"under": 0.5, "over": 0.1}, probabilities))
+def of_classes(probabilities: np.ndarray) -> Candidates:
+    """Return a group for each class, tested on its `probabilities` (n, c)."""
+    members = _cells(probabilities)
+    everyone = np.ones(len(members), dtype=bool)
+    return Candidates("labels", members, Family(probabilities, _WEIGHTS["classes"], everyone))
+
+
+def of_view(
+    view: str, pool: Pool, traits: np.ndarray, rng: np.random.Generator
+) -> list[Candidates]:
+    """Return the clusters and Bures directions of a pool, and the tails of `traits` (n, t)."""
+    points, everyone = pool.points[:, :CLUSTER_WIDTH], np.ones(len(pool.points), dtype=bool)
+    axes = np.hstack([points[:, :_LEADING_AXES], -points[:, :_LEADING_AXES], traits])
+    ends, evened = tails(axes, halving_shares(len(points), axes.shape[1])), _evened(points)
+    counts = [count for count in _CLUSTER_COUNTS[view] if MIN_GROUP * count <= len(points)]
+    cells = [partitions.clusters(evened, count, rng).probabilities(evened) for count in counts]
+    fitted = pool.folds < FOLDS // 2
+    sides = [points[fitted & side] for side in (~pool.is_fake, pool.is_fake)]
+    rows = np.vstack(
+        [witnesses.directions(a, b, _BURES_DIRECTIONS) for a, b in (sides, sides[::-1])]
+    )
+    aimed = tails(points @ rows.T, halving_shares(int(np.sum(~fitted)), len(rows)))
+    found = [
+        Candidates(view, ends, Family(ends, _WEIGHTS["tails"], everyone)),
+        Candidates(view, aimed, Family(aimed, _WEIGHTS["bures"], ~fitted)),
+    ]
+    if cells:
+        members = np.hstack(list(map(_cells, cells)))
+        found.append(Candidates(view, members, Family(np.hstack(cells), _WEIGHTS[view], everyone)))
     return found
+
+
+def _cells(probabilities: np.ndarray) -> np.ndarray:
+    return probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
+
+
+def _evened(points: np.ndarray) -> np.ndarray:
+    """Whiten half way, or the few widest axes would draw every cluster."""
+    centred = points - points.mean(axis=0)
+    values, vectors = np.linalg.eigh(centred.T @ centred)
+    return centred @ vectors / (values.clip(min=0) + 1e-3 * values[-1] + 1e-30) ** 0.25
 
 
 def tails(
@@ -146,28 +171,6 @@ def tails(
 
 
 def halving_shares(count: int, columns: int) -> np.ndarray:
-    """Return shares (steps, columns) of 0.45 / 2^step, down to about 12 of `count` images."""
-    steps = int(np.clip(np.log2(MAX_SHARE * max(count, 1) / 12) + 1, 1, 7))
+    """Return shares (steps, columns) of 0.45 / 2^step, down to `MIN_GROUP` of `count`."""
+    steps = int(np.clip(np.log2(MAX_SHARE * max(count, 1) / MIN_GROUP) + 1, 1, 7))
     return np.tile(MAX_SHARE * 0.5 ** np.arange(steps)[:, None], columns)
-
-
-def _clusters(pool: Pool, rng: np.random.Generator) -> np.ndarray:
-    points = pool.points[:, :CLUSTER_WIDTH]
-    own, leading = points[pool.independent], points[:, :6]
-    found = [tails(np.hstack([leading, -leading]), halving_shares(len(own), 2 * leading.shape[1]))]
-    for count in _CLUSTER_COUNTS:
-        if 12 * count <= len(own):
-            margins = partitions.clusters(own, count, rng).margins(points)
-            sizes = np.outer([0.6, 1.0, 1.5], np.mean(margins > 0, axis=0))
-            found.append(tails(margins, sizes.clip(max=MAX_SHARE)))
-    return np.hstack(found)
-
-
-def _bures(pool: Pool) -> tuple[np.ndarray, np.ndarray]:
-    points, fitted = pool.points[:, :CLUSTER_WIDTH], pool.folds < FOLDS // 2
-    real, fake = (
-        points[fitted & pool.independent & side] for side in (~pool.is_fake, pool.is_fake)
-    )
-    rows = np.vstack([witnesses.directions(real, fake, 4), witnesses.directions(fake, real, 4)])
-    members = tails(points @ rows.T, halving_shares(int(np.sum(~fitted)), len(rows)))
-    return members, pool.independent & ~fitted

@@ -5,77 +5,81 @@ are then set aside on both sides, which evens out the rest: neither the same def
 mirror on the other side can be found again.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fidwitness.maths import shares, witnesses
-from fidwitness.maths.candidates import FOLDS, MAX_SHARE, SIDES, Family, Pool
-from fidwitness.maths.partitions import Partition, cell_means
-from fidwitness.maths.scan import LEVEL, Group, Scan
+from fidwitness.maths.candidates import FOLDS, SIDES, Pool
+from fidwitness.maths.embedding import unit
+from fidwitness.maths.groups import Group, Groups
 
-# The least effect of a finding, on held-out images.
-MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005
-MAX_PER_SIDE = 4
-
+MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005  # the least effect of a finding, on held-out images
+MAX_PER_SIDE = 4  # more sheets than this are not read
 # When all fakes differ alike, the strongest group is always half of all images, which shows
-# nothing. Groups are then kept to this share, to show where the difference is greatest.
-_LOCAL = 0.15
-_PLATEAU = 0.93
-_RELATED, _CLEAR = 0.33, 4.5  # a cosine, and the z-score that each part of a split needs
+# nothing. The search then starts from groups of this part of them. Their sizes are still measured.
+_LOCAL = 0.08
+_AS_LOPSIDED = 0.7  # a class stands for a group if it has this much of the group's imbalance
+_RELATED = 0.33  # the cosine above which two groups are kinds of one thing
+_DENSER = 2  # where one side is this much denser, images belong to a kind; a mirror gives less
+_SAME_AXIS = 0.6  # the correlation above which two directions rank images alike
+_CLEAR = 2  # the z-score that held-out shares need once other findings are set aside
 
 
 @dataclass(frozen=True, kw_only=True)
 class Defect:
     side: str
-    direction: np.ndarray  # unit length
-    scores: np.ndarray  # of every image in the pool
+    view: str = "encoder"
+    direction: np.ndarray  # unit length, among the points of its view
     squared: bool = False  # a score is the square of the image's place along the direction
     gap: float
-    threshold: float
-    p_value: float
-    significant: bool
-    real_share: float
-    fake_share: float
-    counts: list[int]  # of the independent reals and fakes that the shares rest on
+    threshold: float | None = None  # this and the rest are None if it was not tested
+    p_value: float | None = None
+    significant: bool = False
+    real_share: float | None = None
+    fake_share: float | None = None
+    counts: tuple[int, ...] = ()  # of the reals and the fakes that the shares rest on
     seed_class: int | None = None  # the class that proposed it
 
 
-def discover(
-    pool: Pool, families: list[Family], all_differ: bool, rng: np.random.Generator
-) -> list[Defect]:
-    """Return the findings, and for a side with none its best direction (k,), with scores (n,)."""
-    scan = Scan(pool, families, _LOCAL if all_differ else 1.0, rng)
-    white = witnesses.whitener(pool.points[pool.independent])
-    found: list[Defect] = []
-    runners_up: dict[str, Defect] = {}
-    remaining = np.ones(len(pool.points), dtype=bool)
+def discover(pools: Mapping[str, Pool], groups: Groups, all_differ: bool) -> list[Defect]:
+    """Return the findings, and for a side with none its best direction.
+
+    `pools` holds the same independent rows as each view sees them.
+    """
+    whites = {view: witnesses.whitener(pool.points) for view, pool in pools.items()}
+    found, runners_up, is_fake = list[Defect](), dict[str, Defect](), groups.is_fake
+    remaining, largest = np.ones(len(is_fake), dtype=bool), _LOCAL if all_differ else 0.5
     for _ in range(4 * MAX_PER_SIDE):
         counts = {side: sum(defect.side == side for defect in found) for side in SIDES}
         sides = [side for side in SIDES if counts[side] < MAX_PER_SIDE]
-        # When all differ, one side's groups could use up the other's evidence, so they take turns.
-        turns = (
-            [[side] for side in sorted(sides, key=counts.__getitem__)] if all_differ else [sides]
-        )
-        groups = (scan.best(remaining, turn) for turn in turns)
-        if (
-            group := next((group for group in groups if group and group.p_value <= LEVEL), None)
-        ) is None:
+        ranked = [g for g in groups.strongest(sides, remaining, largest) if g.significant]
+        if all_differ:  # one side's groups could use up the other's evidence, so they take turns
+            ranked.sort(key=lambda group: counts[group.side])
+        if not ranked:
             break
-        group = _one_kind(pool, group, remaining, white)
-        defect = _measure(pool, group, remaining, white, growth=1.0 if all_differ else 2.0)
-        if not any(_repeats(pool, defect, earlier) for earlier in found):
+        group = _clearest(pools, whites, [g for g in ranked if g.side == ranked[0].side])
+        defect = _measure(pools[group.view], group, remaining, whites[group.view], all_differ)
+        if not any(_repeats(pools, defect, earlier) for earlier in found):
             if defect.significant:
                 found.append(defect)
             else:
                 runners_up.setdefault(defect.side, defect)
-        remaining &= ~(group.members | (defect.scores > defect.threshold))
-        if min(np.mean(remaining[side]) for side in (pool.is_fake, ~pool.is_fake)) < 0.05:
-            break  # the sides hardly overlap, so nothing is left to compare
+        remaining &= ~(group.members | (_scores(pools, defect) > defect.threshold))
     for side in SIDES:
         if not any(defect.side == side for defect in found):
-            found.append(runners_up.get(side) or _strongest(pool, scan, side, remaining, white))
+            found.append(runners_up.get(side) or _best_of(side, pools, groups, remaining, whites))
     return found
+
+
+def examples(pool: Pool, side: str, count: int) -> list[Defect]:
+    """Return untested Bures directions (k,) of one side."""
+    heavy, light = pool.points[pool.heavy(side)], pool.points[~pool.heavy(side)]
+    return [
+        Defect(side=side, direction=row, gap=witnesses.gap(heavy @ row, light @ row))
+        for row in witnesses.directions(heavy, light, count)
+    ]
 
 
 def is_large(more: float, fewer: float) -> bool:
@@ -83,117 +87,133 @@ def is_large(more: float, fewer: float) -> bool:
     return more >= MIN_RATIO * fewer and more - fewer >= MIN_DIFFERENCE
 
 
-def _one_kind(pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray) -> Group:
-    """If a group is two unrelated kinds, each a defect, keep the larger; the other comes next."""
-    heavy, rows = pool.heavy(group.side), pool.independent & remaining
-    points = (pool.points[group.members] - pool.points[~heavy].mean(axis=0)) @ white
-    own = points[(heavy & rows)[group.members]]
-    if group.seed_class is not None or len(own) < 30:
-        return group
-    centred = own - own.mean(axis=0)
-    first = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
-    for _ in range(5):  # two-means
-        means = cell_means(own, first.astype(int), 2)[0]
-        halves = Partition(means.T, -0.5 * np.sum(means**2, axis=1))
-        first = halves.cells(own) == 1
-    parts = np.zeros((len(heavy), 2), dtype=bool)
-    parts[group.members] = halves.cells(points)[:, None] == [0, 1]
-    z_score = shares.z_scores(parts[rows], ~heavy[rows])
-    # Kinds of one thing lie in much the same direction from the other side's images.
-    related = means[0] @ means[1] > _RELATED * np.prod(np.linalg.norm(means, axis=1))
-    if related or z_score.min() < _CLEAR:
-        return group
-    return _one_kind(pool, replace(group, members=parts[:, z_score.argmax()]), remaining, white)
+def _clearest(
+    pools: Mapping[str, Pool], whites: Mapping[str, np.ndarray], ranked: list[Group]
+) -> Group:
+    """Return the strongest of one side's significant groups, or a better account of its images."""
+    best = ranked[0]
+    pool = pools[best.view]
+    heavy = pool.heavy(best.side)
+
+    def imbalance(group: Group) -> float:
+        return 1 - group.members[~heavy].mean() / max(group.members[heavy].mean(), 1e-12)
+
+    def inside(part: Group, whole: Group) -> bool:
+        return 2 * np.sum(part.members & whole.members) >= part.members.sum()
+
+    # A class is the more useful account, and it parts two lost classes that look alike.
+    for group in ranked:
+        alike = group.seed_class is not None and (inside(group, best) or inside(best, group))
+        if alike and imbalance(group) >= _AS_LOPSIDED * imbalance(best):
+            return group
+    # If it is two unrelated kinds, each significant, take the stronger; the other comes next.
+    while True:
+        parts = [g for g in ranked if g.view == best.view and inside(g, best)]
+        parts = [g for g in parts if g is best or g.members.sum() < best.members.sum()]
+        means = np.array([pool.points[group.members].mean(axis=0) for group in parts])
+        towards = unit((means - pool.points[~heavy].mean(axis=0)) @ whites[best.view])
+        unrelated = zip(parts, np.min(towards @ towards.T, axis=1) < _RELATED, strict=True)
+        if not (part := next((g for g, apart in unrelated if apart and g is not best), None)):
+            return best
+        best = part
 
 
 def _measure(
-    pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray, growth: float = 2.0
+    pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray, all_differ: bool = False
 ) -> Defect:
-    """Fit direction and threshold without each fold in turn, and count that fold's images.
-
-    The threshold may take in from half to `growth` times as many images as the group has.
-    """
+    """Fit direction and threshold without each fold in turn, and count that fold's images."""
     heavy = pool.heavy(group.side)
+
+    # A kind ends where its excess has faded half way: to sqrt(r), if the group has r times as much
+    # of the heavy side.
+    more, fewer = ((np.sum(group.members & side) + 1) / side.sum() for side in (heavy, ~heavy))
+    ratio = float(np.clip(np.sqrt(more / fewer), MIN_RATIO, np.inf if all_differ else _DENSER))
 
     def fit(rows: np.ndarray) -> np.ndarray:
         own = pool.points[rows & heavy & group.members]
         return witnesses.sharpened(own, pool.points[rows & ~heavy], white)
 
     def cut(rows: np.ndarray) -> float:
-        return _threshold(scores[rows], heavy[rows], group.members[rows], growth)
+        return _threshold(scores[rows], heavy[rows], ratio)
 
+    if not all_differ and group.seed_class is None:  # a cluster is often just the core of a kind
+        along = pool.points @ fit(np.ones_like(heavy))
+        group = replace(group, members=group.members | (along > _threshold(along, heavy, ratio)))
     # Thresholds too come from held-out scores: a direction flatters the images it was fitted on.
-    folds = [pool.folds == fold for fold in range(FOLDS)]
+    folds, every = [pool.folds == fold for fold in range(FOLDS)], np.ones_like(heavy)
     scores, inside = np.zeros(len(heavy)), np.zeros(len(heavy), dtype=bool)
     for held in folds:
-        scores[held] = pool.points[held] @ fit(pool.independent & ~held)
+        scores[held] = pool.points[held] @ fit(~held)
     for held in folds:
-        inside[held] = scores[held] > cut(pool.independent & ~held)
-    direction, threshold = fit(pool.independent), cut(pool.independent)
-    more, fewer = float(inside[heavy].mean()), float(inside[~heavy].mean())
-    large = is_large(more, fewer)
-    if not remaining.all():  # it stood out among what was left; it must do so among all images too
-        large &= bool(
-            shares.z_scores(inside[pool.independent, None], ~heavy[pool.independent])[0] > 2
-        )
-    real, fake = (more, fewer) if group.side == "under" else (fewer, more)
-    scores = pool.points @ direction
+        inside[held] = scores[held] > cut(~held)
+    direction, threshold = fit(every), cut(every)
+    large = is_large(inside[heavy].mean(), inside[~heavy].mean()) and (
+        remaining.all() or shares.z_scores(inside[:, None], ~heavy)[0] > _CLEAR
+    )
+    along = pool.points @ direction
     return Defect(
         side=group.side,
+        view=group.view,
         direction=direction,
-        scores=scores,
-        gap=witnesses.gap(scores[heavy], scores[~heavy]),
+        gap=witnesses.gap(along[heavy], along[~heavy]),
         threshold=threshold,
         p_value=group.p_value,
-        significant=large and group.p_value <= LEVEL,
-        real_share=real,
-        fake_share=fake,
-        counts=np.bincount(pool.is_fake[pool.independent]).tolist(),
+        significant=bool(large and group.significant),
+        real_share=float(inside[~pool.is_fake].mean()),
+        fake_share=float(inside[pool.is_fake].mean()),
+        counts=tuple(np.bincount(pool.is_fake).tolist()),
         seed_class=group.seed_class,
     )
 
 
-def _threshold(scores: np.ndarray, heavy: np.ndarray, members: np.ndarray, growth: float) -> float:
-    """Return the cut above which the sides differ most, for a group near the proposed size."""
-    if len(scores) < 2:
+def _threshold(scores: np.ndarray, heavy: np.ndarray, ratio: float) -> float:
+    """Return the score above which the heavy side is `ratio` times as dense, however many that is.
+
+    That cut maximises the heavy side's share above it, less `ratio` times the other's.
+    """
+    if heavy.all() or not heavy.any():
         return float(scores.max(initial=0))
     order = np.argsort(-scores)
-    sizes = np.arange(1, len(order))
-    more = np.cumsum(heavy[order])[:-1]
-    z_score = shares.z_score(more, sizes - more, heavy.sum(), (~heavy).sum())
-    size = np.sum(members & heavy)
-    most = max(1.0, min(growth * size, max(size, MAX_SHARE * heavy.sum())))
-    z_score[(more < 0.5 * size) | (more > most)] = -np.inf
-    # The peak is flat, and at its top it leaves out a third of a class, so take its far edge.
-    plateau = np.flatnonzero(z_score >= min(z_score.max(), _PLATEAU * z_score.max()))
-    place = int(plateau[-1]) if np.isfinite(z_score).any() else 0
+    gains = np.where(heavy, 1 / heavy.sum(), -ratio / np.sum(~heavy))[order]
+    place = int(np.argmax(np.cumsum(gains)[:-1]))
     return float(scores[order[place : place + 2]].mean())
 
 
-def _repeats(pool: Pool, new: Defect, earlier: Defect) -> bool:
+def _scores(pools: Mapping[str, Pool], defect: Defect) -> np.ndarray:
+    return pools[defect.view].points @ defect.direction
+
+
+def _repeats(pools: Mapping[str, Pool], new: Defect, earlier: Defect) -> bool:
     """Whether `new` is the fringe of an earlier finding, or its other tail."""
     if new.side != earlier.side:
         return False
     if new.seed_class is not None and earlier.seed_class is not None:
         return new.seed_class == earlier.seed_class
-    scores, old = (defect.scores[pool.heavy(new.side)] for defect in (new, earlier))
-    top = np.argsort(-scores)[:20]
-    if np.mean(np.abs(old[top]) > abs(earlier.threshold)) >= 0.5:
+    heavy = pools[new.view].heavy(new.side)
+    scores, old = (_scores(pools, defect)[heavy] for defect in (new, earlier))
+    if np.median(np.abs(old[np.argsort(-scores)[:20]])) > abs(earlier.threshold or 0):
         return True
     with np.errstate(invalid="ignore", divide="ignore"):
-        return bool(abs(np.corrcoef(scores, old)[0, 1]) > 0.6)
+        return bool(abs(np.corrcoef(scores, old)[0, 1]) > _SAME_AXIS)
 
 
-def _strongest(
-    pool: Pool, scan: Scan, side: str, remaining: np.ndarray, white: np.ndarray
+def _best_of(
+    side: str,
+    pools: Mapping[str, Pool],
+    groups: Groups,
+    remaining: np.ndarray,
+    whites: Mapping[str, np.ndarray],
 ) -> Defect:
-    """Return a side's best direction although it is no finding."""
-    group = scan.best(remaining, [side])
+    """Return a side's best direction among the codes, although it is no finding."""
+    # By what remains, so that the mere mirror of the other side's findings is not shown.
+    ranked = [g for g in groups.strongest([side], remaining) if g.view != "colour"]
+    if remaining.all() or not ranked:
+        group = next(iter(ranked), None)
+    else:
+        group = max(ranked, key=lambda group: group.z_score)
     if group is None:
-        heavy, remaining = pool.heavy(side), np.ones_like(remaining)
-        (direction,) = witnesses.directions(pool.points[heavy], pool.points[~heavy], 1)
-        scores = pool.points @ direction
-        group = Group(side, scores >= np.quantile(scores[heavy], 0.9), 1.0, 0.0, None)
-    defect = _measure(pool, group, remaining, white)
-    # If it passes the test, the loop above set it aside as an echo of the other side's findings.
+        pool = pools["encoder"]
+        scores = _scores(pools, examples(pool, side, 1)[0])
+        group = Group(side, "encoder", scores >= np.quantile(scores, 0.9), 1.0, 0.0, False)
+    defect = _measure(pools[group.view], group, remaining, whites[group.view])
     return replace(defect, significant=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fidwitness.maths.moments import blocks
 
-_SAMPLE = 8000  # rows that settle the axes; more would change only the last of them
+SAMPLE = 8000  # rows that settle the axes; more would change only the last of them
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Embedding:
     @classmethod
     def fit(cls, sets: Sequence[np.ndarray], width: int, rng: np.random.Generator) -> "Embedding":
         """Fit to the unit rows of the pooled (n, d) `sets`, blind to which set a row is from."""
-        share = min(1.0, _SAMPLE / sum(map(len, sets)))
+        share = min(1.0, SAMPLE / sum(map(len, sets)))
         rows = np.vstack(
-            [_unit(codes[rng.random(len(codes)) < share] if share < 1 else codes) for codes in sets]
+            [unit(codes[rng.random(len(codes)) < share] if share < 1 else codes) for codes in sets]
         )
         return cls.of_rows(rows, width, rng)
 
@@ -36,11 +36,12 @@ class Embedding:
     def __call__(self, codes: np.ndarray) -> np.ndarray:
         """Map codes (n, d) to points (n, k): x / |x| @ axes."""
         axes = self.axes.astype(np.float32)
-        return np.vstack([_unit(codes[rows]) @ axes for rows in blocks(len(codes))]).astype(
+        return np.vstack([unit(codes[rows]) @ axes for rows in blocks(len(codes))]).astype(
             np.float64
         )
 
 
-def _unit(codes: np.ndarray) -> np.ndarray:
+def unit(codes: np.ndarray) -> np.ndarray:
+    """Return the rows of `codes` (n, d) at unit length, in float32. A row of zeros stays."""
     lengths = np.sqrt(np.einsum("ij,ij->i", codes, codes))[:, None]
     return (codes / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)

@@ -13,6 +13,8 @@ from fidwitness.maths.frechet import Coupling, Gaussian, distance
 
 MIN_REALS = 40
 _LARGEST, _SMALL = 2048, 500  # images on the smaller side of the two splits
+_PER_SCENE = 8  # images on average; further frames add next to nothing
+_LEAST_POWER = 0.65  # as measured from 32 to 256 images, on photographs, clothes and drawings
 _BUDGET = 1.5e10  # multiplications to spend on repeats of one split
 
 
@@ -24,24 +26,32 @@ class Floor:
 
 
 def floor(
-    codes: np.ndarray, rows: np.ndarray, real_count: int, fake_count: int, rng: np.random.Generator
+    codes: np.ndarray,
+    rows: np.ndarray,
+    units: np.ndarray,
+    fake_count: int,
+    rng: np.random.Generator,
 ) -> Floor:
-    """Estimate from `MIN_REALS` or more independent `rows` (r,) of the real `codes` (n, d).
+    """Estimate from real `codes` (n, d), with one of `MIN_REALS` or more `rows` for each scene.
 
-    The Fréchet floor's reciprocal is taken as linear in the count; Bures' falls as 1 / sqrt(n).
+    `units` (n,) numbers the scenes. The reals of a split keep whole scenes, as the real set does,
+    and its fakes have one image of each. The Fréchet floor's reciprocal is taken as linear in a
+    power of the count; Bures' falls as 1 / sqrt(n).
     """
-    width, (fewer, more) = codes.shape[1], sorted((real_count, fake_count))
+    width, (fewer, more) = codes.shape[1], sorted((len(rows), fake_count))
     ratio = more / fewer
     small = max(2, int(min(fewer, len(rows) / (1 + min(ratio, 4)), _LARGEST)))
     large = int(min(len(rows) - small, ratio * small, 4 * _LARGEST))
 
     def splits(first: int, second: int) -> list[list[np.ndarray]]:
         cost = (first + second + 12 * min(first, width)) * width * min(first, width)
-        draws = [
-            rng.permutation(rows)[: first + second]
-            for _ in range(int(np.clip(_BUDGET // cost, 1, 12)))
-        ]
-        return [[draw[:first], draw[first:]] for draw in draws]
+        reals, fakes = (first, second) if len(rows) <= fake_count else (second, first)
+        draws = [rng.permutation(rows) for _ in range(int(np.clip(_BUDGET // cost, 1, 12)))]
+        return [[whole(draw[:reals]), draw[reals : reals + fakes]] for draw in draws]
+
+    def whole(scenes: np.ndarray) -> np.ndarray:
+        found = np.flatnonzero(np.isin(units, units[scenes]))
+        return rng.permutation(found)[: _PER_SCENE * len(scenes)]
 
     near = np.mean(
         [distance(*(Gaussian.of(codes[part]) for part in split)) for split in splits(small, large)]
@@ -57,10 +67,10 @@ def floor(
         frechet = near * (1 / fewer + 1 / more) / (1 / small + 1 / large)
     else:
         # With fewer images than dimensions the floor falls slower than 1/n, but its reciprocal
-        # is still close to a straight line in n.
-        frechet = 1 / (
-            1 / near + (1 / near - 1 / far) * (target - near_size) / (near_size - far_size)
-        )
+        # is close to a straight line in a power of n, which nears 1 as the counts grow.
+        power = min(1, _LEAST_POWER + near_size / (0.7 * width))
+        to, high, low = np.power([target, near_size, far_size], power)
+        frechet = 1 / (1 / near + (1 / near - 1 / far) * (to - high) / (high - low))
 
     each = min(fewer, len(rows) // 2, 200)
     gaps = [
@@ -71,9 +81,15 @@ def floor(
     return Floor(float(frechet), float(gap), float(error * (far_size / target) ** 0.9))
 
 
-def first_order_error(influence: np.ndarray) -> float:
-    """Return one side's part of the standard error: std(φ) / sqrt(n), for influences φ (n,)."""
-    return float(influence.std() / np.sqrt(len(influence)))
+def first_order_error(influence: np.ndarray, units: np.ndarray | None = None) -> float:
+    """Return one side's part of the standard error: |φ - mean φ| / n, for influences φ (n,).
+
+    Images with one number in `units` (n,) come and go together, so theirs are summed first.
+    """
+    centred = influence - influence.mean()
+    return float(
+        np.linalg.norm(centred if units is None else np.bincount(units, centred)) / len(centred)
+    )
 
 
 def standard_error(first_order: float, at_floor: Floor | None) -> float:

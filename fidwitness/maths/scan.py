@@ -1,117 +1,98 @@
-"""The search over candidate groups, with p-values that allow for the whole of it.
+"""Many tests at one error level, by Westfall and Young's method on shared permutations.
 
-Each group's z-score is set against the strongest group of its family under every permutation
-of the sides, and the significance level is divided among the families and their two sides.
+Under each permutation of the sides, the strongest test of every family is set against that family's
+own bar. A test's p-value is the share of permutations in which any test clears its bar as far.
 """
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fidwitness.maths import permutation, shares
-from fidwitness.maths.candidates import Family, Pool
+from fidwitness.maths.moments import blocks
 
 LEVEL = 0.05
-_CLASSES_TRIED = 4
+# The parts of that level. Faults and repeats have large least effects, and so need little of it.
+PARTS = {"findings": 0.88, "overall": 0.1, "repeats": 0.02}
+SIGNS = {"under": 1, "over": -1}
+_PERMUTATIONS, _FEWER, _MANY_IMAGES = 9999, 1999, 10_000
+_ROUNDING = 1e-3  # of a z-score in float32, which must not break a tie
 
 
 @dataclass(frozen=True)
-class Group:
-    side: str
-    members: np.ndarray
-    p_value: float
-    z_score: float
-    seed_class: int | None
+class Family:
+    """Tests of whether the reals score higher than the fakes (under), or lower (over)."""
 
-
-@dataclass(frozen=True)
-class _Calibrated:
-    family: Family
-    spread: np.ndarray | float
-    null: dict[str, np.ndarray]  # by side, the highest z-score under each permutation
+    scores: np.ndarray  # (n, tests), from 0 to 1: memberships, probabilities or ranks
+    weights: dict[str, float]  # by side: its part of the level, relative to the other families'
+    testable: np.ndarray  # (n,): not the rows whose side was used to make the scores
 
 
 class Scan:
     def __init__(
-        self, pool: Pool, families: list[Family], largest: float, rng: np.random.Generator
+        self, is_fake: np.ndarray, families: list[Family], part: float, rng: np.random.Generator
     ) -> None:
-        """Groups other than classes may hold at most `largest` of either side."""
-        self.pool, self.largest = pool, largest
-        self.calibrated = []
-        for family in families:
-            if (rows := family.testable).any():
-                null = permutation.null_z_scores(family.tested[rows], pool.is_fake[rows], rng)
-                spread = 1.0
-                if family.probabilities is not None:  # they vary less than 0 and 1 do
-                    spread = np.sqrt(np.mean(null**2, axis=0)).clip(min=0.05)
-                tails = {side: _towards(side, null / spread).max(axis=1) for side in family.weights}
-                self.calibrated.append(_Calibrated(family, spread, tails))
+        """Permute the independent rows of `is_fake` (n,). The tests get this `part` of `LEVEL`."""
+        self.is_fake, self.families, self.part = is_fake, families, part
+        self._spreads = list(map(_spread, families))
+        count = _PERMUTATIONS if len(is_fake) <= _MANY_IMAGES else _FEWER
+        keys = [(number, side) for number, each in enumerate(families) for side in each.weights]
+        parts = [self._highest(is_fake[None].astype(np.float32))]
+        parts += map(self._highest, permutation.shuffles(is_fake, rng, count))
+        highest = np.hstack(parts)
+        weights = np.array([families[number].weights[side] for number, side in keys])
+        levels = LEVEL * part * weights / weights.sum()
+        bars = np.array([np.quantile(row, 1 - p) for row, p in zip(highest, levels, strict=True)])
+        self._bars = dict(zip(keys, bars, strict=True))
+        self._null = np.max(highest[:, 1:] - bars[:, None], axis=0)
 
-    def best(self, remaining: np.ndarray, sides: list[str]) -> Group | None:
-        """Return the group with the highest z-score among the `remaining` images, a mask (n,)."""
-        groups = [
-            group for tested in self.calibrated for group in self._groups(tested, remaining, sides)
-        ]
-        if not groups:
-            return None
-        # Among significant groups the z-score decides, whatever its family's part of the level.
-        best = max(groups, key=lambda group: (-max(group.p_value, LEVEL), group.z_score))
-        alike = [group for group in groups if group.side == best.side and _overlap(group, best)]
-        # A class is the more useful account of the same images, and it parts two lost classes
-        # that look alike.
-        classes = [
-            group
-            for group in alike
-            if group.seed_class is not None
-            and group.p_value <= max(LEVEL, best.p_value)
-            and self._excess(group) >= 0.7 * self._excess(best)
-        ]
-        chosen = max(classes, key=lambda group: group.z_score, default=best)
-        return replace(chosen, p_value=min(group.p_value for group in alike))
+    def test(
+        self, number: int, side: str, among: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a family's z-scores and p-values, each (tests,), on all rows or a mask `among`."""
+        sides = self.is_fake[None].astype(np.float32)
+        z_scores = SIGNS[side] * self._z_scores(number, sides, among)[0]
+        p = permutation.p_value(z_scores - self._bars[number, side] - _ROUNDING, self._null)
+        return z_scores, np.where(z_scores > 0, np.minimum(p / self.part, 1), 1.0)
 
-    def _groups(
-        self, tested: _Calibrated, remaining: np.ndarray, sides: list[str]
-    ) -> Iterator[Group]:
-        family, is_fake = tested.family, self.pool.is_fake
-        rows, are_classes = family.testable & remaining, family.probabilities is not None
-        z_scores = shares.z_scores(family.tested[rows], is_fake[rows]) / tested.spread
-        counts = [
-            np.count_nonzero(family.members[rows & side], axis=0) for side in (~is_fake, is_fake)
-        ]
-        z_scores[sum(counts) == 0] = 0
-        if not are_classes:
-            z_scores[sum(counts) > 0.55 * rows.sum()] = 0  # the complement of a smaller group
-            for count, own in zip(counts, (~is_fake, is_fake), strict=True):
-                z_scores[count > self.largest * np.sum(family.testable & own)] = 0
-        for side in sides:
-            z_score = _towards(side, z_scores)
-            for column in np.argsort(-z_score)[: _CLASSES_TRIED if are_classes else 1].tolist():
-                if z_score[column] > 0:
-                    p = _p_value(z_score[column], tested.null[side], len(z_score))
-                    p, members = min(p / family.weights[side], 1.0), family.members[:, column]
-                    seed_class = column if are_classes else None
-                    yield Group(side, members & remaining, p, z_score[column], seed_class)
+    def _highest(self, sides: np.ndarray) -> np.ndarray:
+        found = []
+        for number, family in enumerate(self.families):
+            z_scores = self._z_scores(number, sides)
+            found += [np.max(SIGNS[side] * z_scores, axis=1) for side in family.weights]
+        return np.array(found)
 
-    def _excess(self, group: Group) -> float:
-        """Return the part of the group's heavy-side images that the light side does not match."""
-        heavy = self.pool.heavy(group.side)
-        return 1 - group.members[~heavy].mean() / max(group.members[heavy].mean(), 1e-12)
+    def _z_scores(
+        self, number: int, sides: np.ndarray, among: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return (P, tests) for rows of 0/1 `sides` (P, n)."""
+        family = self.families[number]
+        tested = (family.testable if among is None else family.testable & among).astype(np.float32)
+        inside = np.zeros((len(sides), family.scores.shape[1]), np.float32)
+        sizes = np.zeros(family.scores.shape[1], np.float32)
+        for rows in blocks(len(tested), 8192):
+            scores = np.multiply(family.scores[rows], tested[rows, None], dtype=np.float32)
+            inside += sides[:, rows] @ scores
+            sizes += scores.sum(axis=0)
+        fakes = sides @ tested[:, None]
+        for rows in blocks(len(sides), 2**15 // len(sizes) + 1):  # which stay in the cache
+            own, count = inside[rows], fakes[rows]
+            inside[rows] = shares.z_score(sizes - own, own, tested.sum() - count, count)
+        return inside / self._spreads[number]
 
 
-def _p_value(z_score: float, null: np.ndarray, groups: int) -> float:
-    """Beyond every permutation, a union bound on the normal tail says how far beyond."""
-    p = float(permutation.p_value(z_score, null))
-    if z_score > null.max() + 1e-6:
-        p = min(p, max(groups * math.erfc(z_score / math.sqrt(2)) / 2, 1e-12))
-    return p
+def _spread(family: Family) -> np.ndarray | float:
+    if family.scores.dtype == bool or not family.testable.any():
+        return 1.0
+    scores = family.scores[family.testable].astype(np.float64)
+    return shares.spread(scores.mean(axis=0), np.mean(scores**2, axis=0)).astype(np.float32)
 
 
-def _towards(side: str, z_scores: np.ndarray) -> np.ndarray:
-    return z_scores if side == "under" else -z_scores
-
-
-def _overlap(first: Group, second: Group) -> bool:
-    smaller = min(first.members.sum(), second.members.sum())
-    return np.sum(first.members & second.members) >= 0.5 * smaller
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Return each column of `values` (n, t) as ranks from 0 to 1. Equal values share one."""
+    ordered = np.sort(values, axis=0)
+    places = [
+        np.searchsorted(all_of, own, "left") + np.searchsorted(all_of, own, "right")
+        for all_of, own in zip(ordered.T, values.T, strict=True)
+    ]
+    return (np.transpose(places) / (2 * len(values))).astype(np.float32)

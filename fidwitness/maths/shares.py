@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fidwitness.maths.moments import second_moment
+from fidwitness.maths.partitions import cell_means
+from fidwitness.maths.witnesses import whitener
+
 Counts = np.ndarray | float
 
 
@@ -44,56 +48,78 @@ def estimate(
     partitions: list[np.ndarray],
     kept: np.ndarray,
     confusion: Confusion | None,
-    labelled: bool = False,
+    labelled: np.ndarray | None = None,
+    z: float = 1.96,
 ) -> Shares:
     """Return the share of each cell of some `partitions`, each as probabilities (n, cells).
 
     `kept` (n,) marks the independent images. With a `confusion` C, the first partition's cells are
-    classes. If these are its `labelled` images it has their counts. Otherwise the shares p solve
+    classes. `labelled` (c,) holds their counts, if those are known. Otherwise the shares p solve
     C p = q for the predicted shares q, so that a class does not look present merely because others
     are mistaken for it; Wilson's interval for q takes on C's error, over the informedness.
     """
     sizes = [np.bincount(part.argmax(axis=1), minlength=part.shape[1]) for part in partitions]
     value, count = np.concatenate(sizes) / len(kept), int(kept.sum())
-    if confusion and labelled:
-        value[: len(confusion.counts)] = confusion.counts / confusion.counts.sum()
-    reach = np.abs(interval(value, count) - value)
-    if confusion and not labelled:
+    if labelled is not None:
+        value[: len(labelled)] = labelled / labelled.sum()
+    reach = np.abs(interval(value, count, z) - value)
+    if confusion and labelled is None:
         from scipy.optimize import nnls
 
         rates, c = confusion.rates, len(confusion.counts)
         solved = nnls(rates, value[:c], maxiter=50 * c)[0]
         value[:c] = solved / max(solved.sum(), 1e-12)
-        variance = (rates * (1 - rates)) @ (value[:c] ** 2 / confusion.counts)
-        reach[:, :c] = np.sqrt(reach[:, :c] ** 2 + 1.96**2 * variance) / confusion.informedness
+        variance = (rates * (1 - rates)) @ (value[:c] ** 2 / confusion.counts.clip(min=1))
+        reach[:, :c] = np.sqrt(reach[:, :c] ** 2 + z**2 * variance) / confusion.informedness
     soft = np.hstack([part[kept] for part in partitions])
     mean, square = (part.mean(axis=0, dtype=np.float64) for part in (soft, soft**2))
     return Shares(value, (value + np.array([[-1], [1]]) * reach).clip(0, 1), mean, square, count)
 
 
-def interval(share: Counts, count: float) -> np.ndarray:
-    """Return Wilson's 95% interval, (2, ...): each p with (share - p)² <= 1.96² p (1 - p) / n."""
-    pad = 1.96**2 / count
+def interval(share: Counts, count: float, z: float = 1.96) -> np.ndarray:
+    """Return Wilson's interval, (2, ...): each p with (share - p)² <= z² p (1 - p) / n."""
+    pad = z**2 / count
     half = np.sqrt(pad * share * (1 - share) + pad**2 / 4)
     low, high = ((share + pad / 2 + sign * half) / (1 + pad) for sign in (-1, 1))
     return np.array([np.clip(low, 0, share), np.clip(high, share, 1)])
 
 
-def z_score(first: Counts, second: Counts, first_total: float, second_total: float) -> np.ndarray:
+def misfit(labelled: np.ndarray, classes: np.ndarray, points: np.ndarray) -> tuple[float, float]:
+    """Return how far `points` (n, k) are from every mixture of the classes, and its z-score.
+
+    That is the distance from their mean to the plane through the means of `labelled` (m, k) by
+    `classes` (m,), in standard deviations within a class, and less what sampling adds to it.
+    """
+    means, sizes = cell_means(labelled, classes, classes.max() + 1)
+    white = whitener(labelled - means[classes])
+    centre = labelled.mean(axis=0)
+    # Many classes span every axis, so only their leading directions count as a change in the mix.
+    between = (means - centre) @ white * np.sqrt(sizes)[:, None]
+    spanned = min(np.sum(sizes > 0) - 1, len(white) // 2)
+    others = np.linalg.svd(between)[2][spanned:] @ white
+    ours, theirs = ((side - centre) @ others.T for side in (labelled, points))
+    noise = sum(second_moment(side - side.mean(axis=0)) / len(side) for side in (ours, theirs))
+    excess = np.sum(theirs.mean(axis=0) ** 2) - np.trace(noise)
+    return float(np.sqrt(max(excess, 0))), float(excess / np.sqrt(2 * np.sum(noise**2) + 1e-30))
+
+
+def z_score(first: Counts, second: Counts, first_total: Counts, second_total: Counts) -> np.ndarray:
     """Return ±sqrt(2 log likelihood ratio) for unequal shares, positive if the first is larger.
 
-    `first` of `first_total` and `second` of `second_total` images are in a group; the two
+    `first` of `first_total` and `second` of `second_total` images are in a group; all four
     broadcast. Unlike Wald's z-score it is well scaled for small groups and unequal totals.
     """
 
-    def likelihood(inside: Counts, total: float) -> np.ndarray:
-        parts = np.array([inside, total - np.asarray(inside, np.float64)])
-        return np.sum(parts * np.log(np.maximum(parts, 1e-9) / max(total, 1)), axis=0)
+    share = (first + second) / np.maximum(first_total + second_total, 1)
 
-    gain = likelihood(first, first_total) + likelihood(second, second_total)
-    gain -= likelihood(first + second, first_total + second_total)
-    sign = np.sign(first * float(second_total) - second * float(first_total))
-    return sign * np.sqrt(2 * gain.clip(min=0))
+    def gain(seen: Counts, expected: Counts) -> np.ndarray:
+        return seen * np.log(np.maximum(seen, 1e-9) / np.maximum(expected, 1e-9))
+
+    total = sum(
+        gain(inside, share * count) + gain(count - inside, (1 - share) * count)
+        for inside, count in ((first, first_total), (second, second_total))
+    )
+    return np.sign(first * second_total - second * first_total) * np.sqrt(2 * np.maximum(total, 0))
 
 
 def z_scores(members: np.ndarray, is_second: np.ndarray) -> np.ndarray:
@@ -106,12 +132,16 @@ def z_scores(members: np.ndarray, is_second: np.ndarray) -> np.ndarray:
 
 
 def difference(first: Shares, second: Shares) -> np.ndarray:
-    """Return each group's `z_score`, (g,), on probabilities, which have more power than counts.
-
-    They vary less than 0 and 1 do, so it is divided by sqrt(variance / (mean (1 - mean))).
-    """
+    """Return each group's `z_score`, (g,), on probabilities, which have more power than counts."""
     m, n = first.count, second.count
     mean = (m * first.mean + n * second.mean) / (m + n)
-    variance = (m * first.square + n * second.square) / (m + n) - mean**2
-    dispersion = (variance / (mean * (1 - mean)).clip(min=1e-12)).clip(min=0.0025)
-    return z_score(m * first.mean, n * second.mean, m, n) / np.sqrt(dispersion)
+    square = (m * first.square + n * second.square) / (m + n)
+    return z_score(m * first.mean, n * second.mean, m, n) / spread(mean, square)
+
+
+def spread(mean: np.ndarray, square: np.ndarray) -> np.ndarray:
+    """Return sqrt(variance / (mean (1 - mean))), (g,), from the moments of scores from 0 to 1.
+
+    They vary less than 0 and 1 do, so their `z_score` is divided by this.
+    """
+    return np.sqrt(((square - mean**2) / (mean * (1 - mean)).clip(min=1e-12)).clip(min=0.0025))

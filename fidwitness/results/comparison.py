@@ -9,6 +9,7 @@ from fidwitness.maths.candidates import SIDES
 from fidwitness.maths.discovery import is_large
 from fidwitness.maths.scan import LEVEL
 from fidwitness.results.base import Distance, Shown, top
+from fidwitness.results.fault import Fault, Variety
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,12 @@ class Witness:
     """A direction along which one side has more images than the other."""
 
     side: str  # "under": too rare in fake; "over": too common
-
+    view: str = "encoder"  # where it was found; or "colour", "labels" or "repeats"
     label: str | None = None
     # "mostly" or "such as" for one of the user's labels, "looks like" for an ImageNet class.
     label_relation: str | None = None
     traits: list[str] = field(default_factory=list)
-    gap: float
+    gap: float | None
     p_value: float | None = None
     significant: bool = False
     real_share: float | None = None
@@ -46,18 +47,25 @@ class Witness:
     real_images: list[str]
     fake_images: list[str]
     sheet: str | None = None
+    rows: dict[str, list[int]] = field(repr=False)  # on its sheet, by side
+    ranked: list[int] = field(default_factory=list, repr=False)  # the rows that can name it
     threshold: float | None = field(default=None, repr=False)
     squared: bool = field(default=False, repr=False)  # its scores are squares
-    # Among the codes, or with a kernel among its features.
+    # Among the codes, or with a kernel among its features; empty if it was not found there.
     direction: np.ndarray = field(repr=False, compare=False)
+    # NaN for the reals that a second pass did not use.
     real_scores: np.ndarray = field(repr=False, compare=False)
     fake_scores: np.ndarray = field(repr=False, compare=False)
 
     @property
-    def description(self) -> str:
+    def remarks(self) -> str:
         named = self.label and f"{self.label_relation} {self.label}"
-        remarks = "; ".join(filter(None, [", ".join(self.traits), named]))
-        return f"images like these ({remarks})" if remarks else "images like these"
+        return "; ".join(filter(None, [", ".join(self.traits), named]))
+
+    @property
+    def description(self) -> str:
+        subject = "repeated images" if self.view == "repeats" else "images like these"
+        return f"{subject} ({self.remarks})" if self.remarks else subject
 
     @property
     def standing(self) -> str:
@@ -73,6 +81,10 @@ class Witness:
         return "part of another finding" if is_large(more, fewer) else "too slight to count"
 
     @property
+    def difference(self) -> float:
+        return abs((self.real_share or 0) - (self.fake_share or 0))
+
+    @property
     def heavy(self) -> str:
         return "real" if self.side == "under" else "fake"
 
@@ -85,12 +97,15 @@ class ClassRow:
     label: str
     real_count: int
     real_share: float
-    estimated_fake_share: float  # from how the fakes look, whatever their labels say
+    # From the fakes' labels, or else from how they look. None if that cannot be trusted.
+    estimated_fake_share: float | None
+    estimated_fake_share_interval: tuple[float, float] | None  # 95%, for all classes at once
     verdict: str | None  # "rare", "common" or None
     fake_count: int | None  # this and the rest need labels on the fakes too
     precision: float | None
     coverage: float | None
     realism: float | None
+    counted: bool  # its share is that of the fakes' labels
 
 
 @dataclass(frozen=True)
@@ -110,6 +125,10 @@ class PerImage:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Distance):
+    summary: list[str] = field(default_factory=list)
+    overall: list[Fault] = field(default_factory=list)
+    unexplained: float | None = None  # the share of KID that no simulated fault removes
+    variety: Variety | None = None
     standard_error: float | None = None
     noise_floor: float | None = None
     frechet_infinity: float | None = None
@@ -131,9 +150,16 @@ class Comparison(Distance):
     witness_title: str = field(default="", repr=False)  # of that distance, unless it is the default
     witness_bounds: tuple[float, float] | None = None
     witnesses: list[Witness]
+    # The kinds of fault that were applied to the reals before the witnesses were sought.
+    witnesses_beyond: list[str] = field(default_factory=list)
     classes: list[ClassRow] = field(default_factory=list)
     raise_distance_most: list[str] = field(default_factory=list)
     least_covered: list[str] = field(default_factory=list)
+    # For the summary: whether nearly all images differ, whether a classifier tells the sides
+    # apart, and whether more fakes copy a real than reals copy each other.
+    all_differ: bool = field(default=False, repr=False)
+    told_apart: bool = field(default=False, repr=False)
+    copying: bool = field(default=False, repr=False)
     real_images: PerImage = field(repr=False, compare=False)
     fake_images: PerImage = field(repr=False, compare=False)
 
@@ -153,7 +179,7 @@ class Comparison(Distance):
         return Shown.rows(side, self.images(side).names, top(scores))
 
     def sheet_rows(self, witness: Witness) -> dict[str, list[Shown]]:
-        return {side: self.highest(side, witness.scores(side)) for side in ("real", "fake")}
+        return {s: Shown.rows(s, self.images(s).names, rows) for s, rows in witness.rows.items()}
 
     @property
     def extremes(self) -> dict[str, list[Shown]]:
@@ -169,7 +195,10 @@ class Comparison(Distance):
     def shown(self) -> list[Shown]:
         sheets = (row for w in self.witnesses for row in self.sheet_rows(w).values())
         pairs = (pair for check in self.checks for pair in check.shown)
-        return [image for row in (*sheets, *self.extremes.values(), *pairs) for image in row]
+        typical = (row for fault in self.overall for row in fault.shown.values())
+        return [
+            image for row in (*typical, *sheets, *self.extremes.values(), *pairs) for image in row
+        ]
 
     def scalars(self, prefix: str = "") -> dict[str, float]:
         return {**super().scalars(prefix), f"{prefix}findings": float(len(self.findings))}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Gallery:
     thumbnails: dict[Shown, "Image"]  # an image is absent when its side came without pixels
-    # By side: a map for each place on each witness's sheet, (witnesses, places, rows, columns).
+    # By side: (witnesses, places on the sheet, rows, columns), of those that lie among the codes.
     heat: dict[str, np.ndarray] = field(default_factory=dict)
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fidwitness.results.comparison import Comparison, PerImage, Witness
 from fidwitness.results.gallery import Gallery
-from fidwitness.write import output, pages, sheets, tables, tiles, words
+from fidwitness.write import faults, output, pages, sheets, tables, tiles, words
 
 R = TypeVar("R", bound=Comparison)
 
@@ -22,14 +22,16 @@ def comparison_report(out: Path | None, result: Comparison, gallery: Gallery) ->
 
 
 def with_sheets(result: R, folder: str = "") -> R:
-    """Return the result with its witnesses' sheets named."""
+    """Return the result with its sheets named."""
     named = [replace(w, sheet=f"{folder}sheets/{w.side}-{n}.png") for n, w in result.numbered()]
-    return replace(result, witnesses=named)
+    overall = [replace(f, sheet=f"{folder}sheets/overall-{f.kind}.png") for f in result.overall]
+    return replace(result, witnesses=named, overall=overall)
 
 
 def files(result: Comparison, gallery: Gallery) -> dict[str, str | bytes]:
     """Return every file of a result `with_sheets`, by relative name."""
     drawn = {str(w.sheet): _sheet(rank, w, result, gallery) for rank, w in result.numbered()}
+    drawn |= {str(fault.sheet): faults.sheet(fault, gallery) for fault in result.overall}
     texts = (pages.comparison(result, gallery), _scores(result), result.to_json() + "\n")
     return {**drawn, **dict(zip(COMPARISON_FILES, texts, strict=True))}
 
@@ -39,7 +41,7 @@ def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) ->
     if not witness.significant:
         title += f" - {witness.standing}"
     size, p = words.size(witness), witness.p_value
-    tested = "" if p is None else f"{size} ({words.p_phrase(p)}). "
+    tested = "" if p is None else f"{size}{words.beyond(result, witness)} ({words.p_phrase(p)}). "
     rows = sorted(result.sheet_rows(witness).items(), key=lambda row: row[0] != witness.heavy)
     if witness.frechet_share is not None:
         tested += f"This direction holds {words.percent(witness.frechet_share)} of the distance."

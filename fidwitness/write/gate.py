@@ -68,6 +68,7 @@ def markdown(result: Gate) -> str:
             for v in result.rules
         ),
         "",
+        *(f"- {_text(fault.message)} {_text(words.fault_size(fault))}" for fault in result.overall),
         *(
             f"- {words.SIDE_TITLES[w.side]}: {_text(w.description)}. {words.size(w)} "
             f"({words.p_phrase(w.p_value)})."

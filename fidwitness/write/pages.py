@@ -11,10 +11,11 @@ import numpy as np
 from PIL import Image
 
 from fidwitness.maths import discovery
+from fidwitness.maths.scan import LEVEL
 from fidwitness.results.base import Record
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery, compressed
-from fidwitness.write import plots, words
+from fidwitness.write import faults, plots, words
 from fidwitness.write.tiles import scored
 
 if TYPE_CHECKING:
@@ -25,21 +26,24 @@ R = TypeVar("R", bound=Record)
 
 def comparison(result: Comparison, gallery: Gallery) -> str:
     tiles = partial(scored, result=result, gallery=gallery)
+    mapped = {id(w): n for n, w in enumerate(w for w in result.witnesses if len(w.direction))}
     sections = [
         {
             "witness": witness,
             "rank": rank,
             "rows": {
-                side: tiles(row, witness=number) for side, row in result.sheet_rows(witness).items()
+                side: tiles(row, witness=mapped.get(id(witness)))
+                for side, row in result.sheet_rows(witness).items()
             },
             "plot": plots.histogram(witness),
         }
-        for number, (rank, witness) in enumerate(result.numbered())
+        for rank, witness in result.numbered()
     ]
     return render(
         "comparison.html",
         result=result,
         sections=sections,
+        faults=[(fault, faults.rows(fault, gallery)) for fault in result.overall],
         has_heat=bool(gallery.heat),
         extremes={name: tiles(row) for name, row in result.extremes.items()},
         pairs=[(check, list(map(tiles, check.shown))) for check in result.checks if check.shown],
@@ -78,7 +82,7 @@ def _environment() -> "jinja2.Environment":
             else value
         ),
     )
-    environment.globals.update(words=words, plots=plots, discovery=discovery)
+    environment.globals.update(words=words, plots=plots, discovery=discovery, level=LEVEL)
     environment.filters.update(
         number=words.number, percent=words.percent, picture=_picture, heat=_heat
     )

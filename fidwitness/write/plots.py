@@ -29,8 +29,9 @@ class Curve:
 
 def histogram(witness: Witness) -> Histogram:
     """Heights are the root of each bin's share, so that the tail that matters stays visible."""
-    scores = {side: values for side in ("real", "fake") if len(values := witness.scores(side))}
-    if not scores:
+    known = {s: witness.scores(s)[~np.isnan(witness.scores(s))] for s in ("real", "fake")}
+    scores = {side: values for side, values in known.items() if len(values)}
+    if not scores or witness.view == "repeats":
         return Histogram({}, None)
     edges = np.histogram_bin_edges(np.concatenate(list(scores.values())).astype(float), _BINS)
     heights = {
@@ -46,6 +47,11 @@ def histogram(witness: Witness) -> Histogram:
     if witness.threshold is None:
         return Histogram(outlines, None)
     return Histogram(outlines, float(np.interp(witness.threshold, edges[[0, -1]], [0, WIDTH])))
+
+
+def line(heights: np.ndarray) -> str:
+    """Return SVG points for evenly spaced heights from 0 to 1."""
+    return _points(np.linspace(0, WIDTH, len(heights)), HEIGHT * (1 - heights))
 
 
 def curve(

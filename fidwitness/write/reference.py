@@ -25,7 +25,12 @@ def reference_file(
         raise InputError(f"{images.source}: this is already a statistics file. Use it as it is.")
     members, held = {"mu": images.moments.mean, "sigma": images.moments.covariance}, []
     if per_image and isinstance(images, CodeSet):
-        arrays = {"codes": images.codes, "digests": images.digests, "facts": images.facts}
+        arrays = {
+            "codes": images.codes,
+            "digests": images.digests,
+            "facts": images.facts,
+            "summaries": images.summaries,
+        }
         members |= (present := {name: array for name, array in arrays.items() if array is not None})
         held = ["names", *(["labels"] if any(images.labels) else []), *present]
     header = reference.Header(

@@ -4,9 +4,11 @@ import io
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from fidwitness.results.base import SHOWN
+from fidwitness.results.fault import Curves
 from fidwitness.write.tiles import Tile
 from fidwitness.write.words import visible
 
@@ -14,15 +16,19 @@ _TILE, _GAP, _MARGIN = 128, 8, 24
 _WIDTH = 2 * _MARGIN + SHOWN * (_TILE + _GAP) - _GAP
 _HEADING, _CAPTION = 30, 44
 _INK, _MUTED, _BLANK = "#1b1f24", "#59636e", "#eef0f3"
+_SIDE_COLOURS = {"real": "#1f66c1", "fake": "#b84a06"}
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
-def draw(title: str, subtitle: str, rows: Mapping[str, Sequence[Tile]]) -> bytes:
-    """Return a PNG with one row of tiles under each heading of `rows`."""
+def draw(
+    title: str, subtitle: str, rows: Mapping[str, Sequence[Tile]], curves: Curves | None = None
+) -> bytes:
+    """Return a PNG with one row of tiles under each heading of `rows`, and any `curves` below."""
     rows = {heading: tiles for heading, tiles in rows.items() if tiles}
     top, step = _MARGIN + 72, _HEADING + _TILE + _CAPTION
-    sheet = Image.new("RGB", (_WIDTH, top + step * len(rows) + _GAP), "white")
+    bottom = top + step * len(rows)
+    sheet = Image.new("RGB", (_WIDTH, bottom + _GAP + (step if curves else 0)), "white")
     pen = ImageDraw.Draw(sheet)
 
     def write(
@@ -34,7 +40,7 @@ def draw(title: str, subtitle: str, rows: Mapping[str, Sequence[Tile]]) -> bytes
     write(_MARGIN, _MARGIN + 34, subtitle, 17, _MUTED)
     for number, (heading, tiles) in enumerate(rows.items()):
         y = top + number * step + _HEADING
-        if tiles[0].image is None:
+        if tiles[-1].image is None:
             heading += " (by name: a reference file has pictures only if made with --thumbnails)"
         write(_MARGIN, y - _HEADING + 3, heading, 17, _INK)
         for column, tile in enumerate(tiles):
@@ -49,6 +55,21 @@ def draw(title: str, subtitle: str, rows: Mapping[str, Sequence[Tile]]) -> bytes
                 )
             write(x, y + _TILE + 3, tile.name, 12, _INK, _TILE)
             write(x, y + _TILE + 19, tile.note, 12, _MUTED, _TILE)
+    if curves:
+        base, right = bottom + _HEADING + _TILE, _WIDTH // 2
+        write(_MARGIN, bottom + 3, curves.title, 17, _INK)
+        pen.line((_MARGIN, base, right, base), _MUTED)
+        write(_MARGIN, base + 5, curves.ends[0], 15, _MUTED)
+        write(
+            right - int(_font(15).getlength(curves.ends[1])), base + 5, curves.ends[1], 15, _MUTED
+        )
+        for number, (side, colour) in enumerate(_SIDE_COLOURS.items()):
+            heights = getattr(curves, side)
+            xs = np.linspace(_MARGIN, right, len(heights))
+            pen.line(
+                list(zip(xs, base - (_TILE - _GAP) * heights, strict=True)), colour, 3, "curve"
+            )
+            write(right + _MARGIN, bottom + _HEADING + 24 * number, side, 17, colour)
     sheet.save(buffer := io.BytesIO(), "PNG", compress_level=3)
     return buffer.getvalue()
 

@@ -3,11 +3,19 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from fidwitness.results.base import Check, Record
 from fidwitness.results.batch import Batch
 from fidwitness.results.comparison import ClassRow, Comparison, Witness
+from fidwitness.results.fault import Fault
 
 SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
+TYPICAL = {"real": "Typical real images", "fake": "Typical fakes"}
+WITHHELD = (
+    "We cannot tell each class's share of the fakes: they do not look like any mixture of the "
+    "reals' classes. Fakes in a folder per class are counted."
+)
 # Control characters and direction overrides, which a file name may hold.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -24,6 +32,7 @@ _READINGS = {
     "kid": "KID: A distance with no floor: a perfect generator scores about 0 at any count.",
     "precision": "Precision: The share of fakes that lie among the reals. Low means poor quality.",
     "recall": "Recall: The share of reals that lie among the fakes. Low means poor variety.",
+    "variety/fake": "Variety: The effective number of different fakes, among up to 1,000.",
     "density": "Density: Like precision, but less swayed by outliers. A perfect generator scores "
     "about 1.",
     "coverage": "Coverage: The share of reals with a fake close by. It rises with the number of "
@@ -88,29 +97,47 @@ def other_witness(result: Comparison) -> str:
     return f"{result.witness_title} (witness {result.witness}{kernel}): {value}"
 
 
-def verdict(result: Comparison) -> str:
-    if all(witness.p_value is None for witness in result.witnesses):
-        return "One side has only moments, so the directions below are untested."
-    if count := len(result.findings):
-        return f"{count} finding{'s' * (count > 1)}: differences too large to be chance."
-    if any(row.verdict for row in result.classes):
-        return "No direction is a finding, but the estimate of class shares finds a class too rare."
-    return "No finding: no group of images is clearly too rare or too common."
+def fault_values(fault: Fault) -> tuple[str, str]:
+    return format(fault.real, fault.number_format), format(fault.fake, fault.number_format)
+
+
+def fault_size(fault: Fault) -> str:
+    real, fake = fault_values(fault)
+    share = "" if fault.explained is None else f" It explains {fault.explained:.0%} of KID."
+    title = fault.measure[0].upper() + fault.measure[1:]
+    return f"{title}: real {real}, fake {fake} ({p_phrase(fault.p_value)}).{share}"
+
+
+def about_witnesses(result: Comparison) -> str:
+    """Return what the witnesses were sought against, or why they are untested."""
+    if result.witnesses_beyond:
+        count = int(np.sum(~np.isnan(result.witnesses[0].real_scores)))
+        return (
+            f"The directions below set the fakes against {count} reals that were given the same "
+            f"{' and '.join(result.witnesses_beyond)}."
+        )
+    if result.overall and result.witnesses[0].p_value is None:
+        return "The sides have too little in common to compare their parts, so these are examples."
+    return ""
+
+
+def beyond(result: Comparison, witness: Witness) -> str:
+    simulated = result.witnesses_beyond and witness.view != "repeats"
+    return ", with the fakes' faults given to the reals" if simulated else ""
 
 
 def size(witness: Witness) -> str:
     if witness.real_share is None:
         return ""
-    return (
-        f"{percent(witness.real_share)} of real images look like this, and "
-        f"{percent(witness.fake_share)} of fakes"
-    )
+    what = "are one of several alike" if witness.view == "repeats" else "look like this"
+    real, fake = percent(witness.real_share), percent(witness.fake_share)
+    return f"{real} of real images {what}, and {fake} of fakes"
 
 
 def whole_class(witness: Witness, result: Comparison) -> str:
     """Return what the estimate of class shares says about a witness's label."""
     row = next((row for row in result.classes if row.label == witness.label), None)
-    if row is None or not witness.significant:
+    if row is None or row.estimated_fake_share is None or not witness.significant:
         return ""
     if witness.whole_class:
         return _class_verdict(row)
@@ -139,6 +166,7 @@ def context(result: Comparison) -> Iterator[tuple[str, str, str]]:
     beside = {
         "max_sliced_bures/under": chance,
         "max_sliced_bures/over": chance,
+        "variety/fake": result.variety and f"reals: {number(result.variety.real)}",
         "inception_score": f"± {number(result.inception_score_std)}",
         "realism/median": f"held-out reals: {number(result.realism.held_out_real_median)}",
     }
@@ -150,6 +178,8 @@ def context(result: Comparison) -> Iterator[tuple[str, str, str]]:
 
 
 def row_heading(witness: Witness, side: str) -> str:
+    if witness.view == "repeats":
+        return "Repeated real images" if side == "real" else "Repeated fakes"
     if side == witness.heavy:
         return "Real images of this kind" if side == "real" else "Fakes of this kind"
     return "The closest that the fakes come" if side == "fake" else "The closest real images"

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fidwitness.maths.candidates import SIDES, Family, Pool, halving_shares, tails
+from fidwitness.maths.candidates import SIDES, Candidates, Pool, halving_shares, tails
 from fidwitness.maths.discovery import Defect, is_large
-from fidwitness.maths.scan import LEVEL, Scan
+from fidwitness.maths.groups import Groups
+from fidwitness.maths.scan import Family
 from fidwitness.maths.slices.base import Slices
 
 
@@ -34,23 +35,22 @@ def defects(
     # The fitted rows are flattered, so only the others set the cuts.
     shares, among = halving_shares(int(held.sum()), 1), held if held.any() else slice(None)
     groups = {side: tails(scores(half, side)[:, None], shares, among) for side in SIDES}
-    scans = {
-        side: Scan(pool, [Family(groups[side], held, {side: 0.5})], 1.0, rng) for side in SIDES
-    }
-    remaining = np.ones(len(held), dtype=bool)
-    candidates = {side: scans[side].best(remaining, [side]) for side in SIDES}
-    counts, found = [max(1, int(np.sum(held & rows))) for rows in owners], []
-    for side in sorted(SIDES, key=lambda side: -getattr(candidates[side], "z_score", 0)):
+    families = [
+        Candidates("encoder", g, Family(g, {side: 1.0}, held)) for side, g in groups.items()
+    ]
+    tested, remaining = Groups(pool.is_fake, families, rng), np.ones(len(held), dtype=bool)
+    counts, found = tuple(max(1, int(np.sum(held & rows))) for rows in owners), []
+    for side in dict.fromkeys(
+        [*(group.side for group in tested.strongest(SIDES, remaining)), *SIDES]
+    ):
         # Once the stronger side's images are set aside, its mere mirror shows nothing.
-        candidate, heavy = scans[side].best(remaining, [side]), pool.heavy(side)
-        members, p = (
-            (candidate.members, candidate.p_value) if candidate else (groups[side][:, -1], 1.0)
-        )
+        best, heavy = next(iter(tested.strongest([side], remaining)), None), pool.heavy(side)
+        members, p = (best.members, best.p_value) if best else (groups[side][:, -1], 1.0)
         real, fake = (
             np.sum(members & held & rows) / n for rows, n in zip(owners, counts, strict=True)
         )
         shown, own = whole, scores(whole, side)
-        if p <= LEVEL:
+        if significant := bool(best and best.significant):
             remaining = remaining & ~members
             # With two defects the two fits can differ, and the pictures must be of what was tested.
             if members[heavy][np.argsort(-own[heavy])[:10]].mean() < 0.5:
@@ -59,13 +59,12 @@ def defects(
             Defect(
                 side=side,
                 direction=shown.directions[side],
-                scores=own,
                 squared=shown.squared,
                 gap=whole.values[side],
                 threshold=float(np.quantile(own, 1 - members[among].mean())),
                 p_value=p,
                 significant=bool(
-                    p <= LEVEL and is_large(*((real, fake) if side == "under" else (fake, real)))
+                    significant and is_large(*((real, fake) if side == "under" else (fake, real)))
                 ),
                 real_share=float(real),
                 fake_share=float(fake),

@@ -1,4 +1,4 @@
-"""Cached codes and facts, by protocol and image content, in shards of up to 2,048 images."""
+"""Cached arrays with a row per image, by the image's content, in files of up to 2,048 images."""
 
 import time
 import uuid
@@ -7,23 +7,22 @@ from pathlib import Path
 
 import numpy as np
 
-from fidwitness.protocol import Protocol
 from fidwitness.store.cache import Cache
 
 _SHARD_ROWS = 2048
 _SAVE_EVERY = 2.0  # seconds of work that a kill can lose
 
 
-class CodeStore:
-    def __init__(self, cache: Cache, protocol: Protocol) -> None:
-        self.cache, self.folder = cache, cache.folder(f"codes-{protocol.key}")
+class Shards:
+    def __init__(self, cache: Cache, kind: str) -> None:
+        self.cache, self.folder = cache, cache.folder(kind)
         self._start_shard()
 
     def shards(self) -> list[Path]:
         return sorted(self.folder.glob("*.npz"))
 
-    def fetch(self, digests: np.ndarray, codes: np.ndarray, facts: np.ndarray) -> np.ndarray:
-        """Fill the rows of `codes` and `facts` whose digest is cached; return which they are."""
+    def fetch(self, digests: np.ndarray, **arrays: np.ndarray) -> np.ndarray:
+        """Fill the rows of `arrays` whose digest is cached; return which they are."""
         wanted = defaultdict(list)
         for row, key in enumerate(keys(digests)):
             wanted[key].append(row)
@@ -35,26 +34,27 @@ class CodeStore:
             if index is None or wanted.keys().isdisjoint(keys(index["digests"])):
                 continue
             # The digests are read again with the rest, as a running job may have extended them.
-            if (shard := self.cache.read(path, ["digests", "codes", "facts"])) is None:
+            if (shard := self.cache.read(path, ["digests", *arrays])) is None:
                 continue
             held = enumerate(keys(shard["digests"]))
             pairs = [(row, place) for place, key in held for row in wanted.pop(key, ())]
             rows, places = np.array(pairs, dtype=int).reshape(-1, 2).T
-            codes[rows], facts[rows] = shard["codes"][places], shard["facts"][places]
+            for name, array in arrays.items():
+                array[rows] = shard[name][places]
             found[rows] = True
             self.cache.touch(path)
         return found
 
-    def add(self, digests: np.ndarray, codes: np.ndarray, facts: np.ndarray) -> None:
+    def add(self, digests: np.ndarray, **arrays: np.ndarray) -> None:
         # Copies, since a small array left among a thread's large ones keeps their memory in use.
-        self._parts.append({"digests": digests, "codes": codes.copy(), "facts": facts.copy()})
+        self._parts.append({"digests": digests} | {name: a.copy() for name, a in arrays.items()})
         self._unsaved = True
-        if sum(len(part["codes"]) for part in self._parts) >= _SHARD_ROWS:
-            self.close_shard()
+        if sum(len(part["digests"]) for part in self._parts) >= _SHARD_ROWS:
+            self.close()
         elif time.monotonic() - self._saved_at > _SAVE_EVERY:
             self._save()
 
-    def close_shard(self) -> None:
+    def close(self) -> None:
         """Save, and begin a new file, so that each source's codes can be evicted on their own."""
         self._save()
         self._start_shard()

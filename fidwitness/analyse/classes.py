@@ -1,0 +1,85 @@
+"""The table by class: each one's share of the fakes, where that can be told."""
+
+from collections.abc import Callable
+from statistics import NormalDist
+
+import numpy as np
+
+from fidwitness.analyse.modes import MIN_LOSS, Modes, losses
+from fidwitness.analyse.pair import Pair
+from fidwitness.maths import shares
+from fidwitness.maths.neighbours import Across
+from fidwitness.maths.scan import LEVEL
+from fidwitness.results.comparison import ClassRow, Witness
+
+# Fakes that lie this far from every mixture of the classes, by this z-score, are misread by more
+# than their intervals allow. The unit is a class's own standard deviation.
+_MAX_MISFIT, _CLEAR = 1.0, 3
+_LABELLED = 0.9  # of the fakes must have one of the reals' labels, for those to be counted
+
+
+def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> list[ClassRow]:
+    numbers = {mode.label: mode.cell for mode in modes.modes if mode.is_class}
+    if not numbers:
+        return []
+    reals, fakes = (np.array([numbers.get(label, -1) for label in s.labels]) for s in pair.sets)
+    z, real = NormalDist().inv_cdf(1 - LEVEL / 2 / len(numbers)), modes.real.shares
+    if counted := bool(np.mean(fakes >= 0) >= _LABELLED):
+        known = True
+        values, intervals, verdicts = _counted(reals, fakes, modes, z)
+    else:
+        known = _carries_over(pair, modes, reals)
+        made = modes.measure(pair.fake, z).shares
+        fall = losses(modes, real, made, pair.all_differ)
+        risen = (-fall.z_score > modes.critical_z()) & (real.value <= (1 - fall.limit) * made.value)
+        values, intervals, verdicts = made.value, made.interval, np.where(fall.lost, -1, risen)
+    # Losing some classes makes the rest common, so that is said only of one with a finding.
+    common = {w.label for w in witnesses if w.significant and w.side == "over"}
+    return [
+        ClassRow(
+            str(label),
+            int(np.sum(reals == number)),
+            float(real.value[number]),
+            float(values[number]) if known else None,
+            tuple(intervals[:, number].tolist()) if known else None,
+            {-1: "rare", 1: "common" if label in common else None}.get(verdicts[number] * known),
+            int(np.sum(fakes == number)) if (fakes >= 0).any() else None,
+            summary(np.mean, near.precise, fakes == number),
+            summary(np.mean, near.covered, reals == number),
+            summary(np.median, near.realism, fakes == number),
+            counted,
+        )
+        for label, number in numbers.items()
+    ]
+
+
+def _counted(
+    reals: np.ndarray, fakes: np.ndarray, modes: Modes, z: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the shares of the fakes' own labels, their intervals, and -1 or 1 for a verdict."""
+    ours, theirs = (np.bincount(s[s >= 0], minlength=reals.max() + 1) for s in (reals, fakes))
+    real, made = ours / ours.sum(), theirs / theirs.sum()
+    z_score = shares.z_score(theirs, ours, theirs.sum(), ours.sum())
+    large = np.minimum(real, made) <= (1 - MIN_LOSS) * np.maximum(real, made)
+    clear = np.abs(z_score) > modes.critical_z()[: len(real)]
+    return (
+        made,
+        shares.interval(made, theirs.sum(), z),
+        np.sign(z_score).astype(int) * (large & clear),
+    )
+
+
+def _carries_over(pair: Pair, modes: Modes, classes: np.ndarray) -> bool:
+    """Whether the fakes look like some mixture of the reals' classes, as the estimate assumes."""
+    rows = pair.rows[0][classes[pair.rows[0]] >= 0]
+    real, fake = modes.embedding(pair.real.codes)[rows], modes.embedding(pair.fake.codes)
+    distance, z_score = shares.misfit(real, classes[rows], fake[pair.rows[1]])
+    # The shares are of all the fakes, so a few pictures repeated would count as a class.
+    mostly_distinct = len(pair.rows[1]) / len(fake) >= _LABELLED * len(pair.rows[0]) / len(classes)
+    return mostly_distinct and (distance <= _MAX_MISFIT or z_score <= _CLEAR)
+
+
+def summary(
+    statistic: Callable, values: np.ndarray | None, rows: np.ndarray | slice = slice(None)
+) -> float | None:
+    return float(statistic(values[rows])) if values is not None and len(values[rows]) else None

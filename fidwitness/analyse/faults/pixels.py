@@ -1,0 +1,146 @@
+"""Faults that show in the pixels of nearly every fake."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fidwitness.analyse.faults.kinds import KINDS, Kind, Measure
+from fidwitness.analyse.faults.suspect import Suspect
+from fidwitness.analyse.pair import Pair
+from fidwitness.maths import colours, measures, neighbours, spectra
+from fidwitness.results.base import Shown, top
+from fidwitness.results.fault import Curves, Fault
+
+_LEAST_CAST = 3.0  # levels
+_LEAST_PEAK = 2.5  # times the power around it. JPEG at quality 20 makes peaks of 1.3
+
+
+@dataclass(frozen=True)
+class _Sample:
+    pair: Pair
+    rows: list[np.ndarray]  # of each side
+    real: np.ndarray  # the summaries of those rows
+    fake: np.ndarray
+    nearest: np.ndarray  # for each fake, the real with the closest code
+
+    def typical(self, *values: np.ndarray) -> dict[str, list[Shown]]:
+        """Return the images of each side whose `values` are closest to its median."""
+        sides = zip(("real", "fake"), self.pair.sets, self.rows, values, strict=True)
+        return {
+            side: Shown.rows(side, images.names, rows[top(-np.abs(own - np.median(own)))])
+            for side, images, rows, own in sides
+        }
+
+
+def suspects(pair: Pair, rows: list[np.ndarray], points: list[np.ndarray]) -> Iterator[Suspect]:
+    """Measure some independent `rows` of each side, whose embedded codes are `points`."""
+    if not pair.summaries:
+        return
+    real, fake = (summaries[own] for summaries, own in zip(pair.summaries, rows, strict=True))
+    sample = _Sample(pair, rows, real, fake, neighbours.nearest(points[1], points[0])[0])
+    yield _pattern(sample)
+    yield _cast(sample)
+    for kind in KINDS:
+        if pair.same_scale or not kind.measure.per_pixel:
+            yield _shifted(sample, kind)
+
+
+def _shifted(sample: _Sample, kind: Kind) -> Suspect:
+    real, fake = (
+        kind.sign * kind.measure.values(side).reshape(len(side), -1)
+        for side in (sample.real, sample.fake)
+    )
+    # Losing the dark classes leaves brighter fakes, but none is brighter than the reals like it.
+    matched = np.median(fake - real[sample.nearest], axis=0).min()
+    size = min(measures.shift(real, fake), 2 * matched) / kind.measure.least
+    size *= kind.measure.applies(sample.real, sample.fake)
+    scores = np.vstack([real, fake]).mean(axis=1, keepdims=True)
+    return Suspect(scores, size, partial(_describe, sample, kind), absorbs=kind.absorbs)
+
+
+def _describe(sample: _Sample, kind: Kind, p_value: float) -> Fault:
+    measure, form = kind.measure, kind.measure.number_format
+    values = [measure.displayed(side) for side in (sample.real, sample.fake)]
+    real, fake = (float(np.median(side)) for side in values)
+    curves = Curves.histograms(f"Images by {measure.title}", values[0], values[1], form)
+    if measure.per_pixel:
+        logs = np.array([np.median(measures.detail(s), axis=0) for s in (sample.real, sample.fake)])
+        ends = f"period {1 / spectra.BANDS[0]:.0f} pixels", f"{1 / spectra.BANDS[-1]:.1f} pixels"
+        title = "Strength of detail from coarse to fine, as a part of the reals' at equal contrast"
+        ratios = np.exp((logs - logs[0]) / 2)
+        curves = Curves(title, ends, *ratios / ratios.max())
+    return Fault(
+        kind=kind.name,
+        message=f"Compared with the reals, the fakes {kind.phrase}.",
+        measure=f"median {measure.title}",
+        real=real,
+        fake=fake,
+        p_value=p_value,
+        cause=kind.cause,
+        phrase=kind.phrase,
+        number_format=form,
+        shown=sample.typical(*values),
+        curves=curves,
+    )
+
+
+def _cast(sample: _Sample) -> Suspect:
+    real, fake = (measures.tint(side) for side in (sample.real, sample.fake))
+    # Directions of hue that are fixed beforehand, so that the test allows for the choice.
+    angles = np.arange(12) * np.pi / 6
+    hues = np.array([np.cos(angles), np.sin(angles)])
+    best = int(np.argmax((np.median(fake, axis=0) - np.median(real, axis=0)) @ hues))
+    hue = colours.hue_name(colours.to_rgb(np.r_[0, hues[:, best]]))
+
+    def along(summaries: np.ndarray) -> np.ndarray:
+        return measures.tint(summaries) @ hues[:, best]
+
+    kind = Kind(
+        "colour-cast",
+        Measure(f"tint towards {hue}, in levels", along, _LEAST_CAST, along),
+        1,
+        f"are tinted towards {hue}",
+        "Channels that are swapped or normalised differently, or a bias in the last layer.",
+        ("dull-colour", "vivid-colour", "clipping"),
+    )
+    return replace(_shifted(sample, kind), scores=np.vstack([real, fake]) @ hues, test=best)
+
+
+def _pattern(sample: _Sample) -> Suspect:
+    heights = measures.peaks(sample.real, sample.fake)
+    best = np.unravel_index(heights.argmax(), heights.shape)
+    logs = spectra.log_power(np.concatenate([sample.real["spectrum"], sample.fake["spectrum"]]))
+    # Each image's power at each frequency, over that of the frequencies around it.
+    scores = logs - spectra.surroundings(logs).mean(axis=0)
+    real, fake = np.split(scores[:, best[0], best[1]], [len(sample.real)])
+    means = [side.mean(axis=0) for side in np.split(logs, [len(sample.real)])]
+    # The mean's peak could be a minority's, so the quartiles must show it too.
+    size = np.exp(min(heights[best], 1.5 * measures.shift(real, fake))) / _LEAST_PEAK
+
+    def describe(p_value: float) -> Fault:
+        period = spectra.period(means[0], means[1], heights >= np.log(_LEAST_PEAK))
+        phrase = f"carry a pattern that repeats every {period:g} pixels"
+        # Over their surroundings, or the fall from coarse to fine would be all that showed.
+        standing = np.array([spectra.prominence(side).clip(min=0) for side in means])
+        pictures = np.fft.fftshift(spectra.whole(standing), axes=(1, 2))
+        return Fault(
+            kind="periodic-pattern",
+            message=f"The fakes {phrase}, such as a checkerboard or stripes.",
+            measure="power at its frequency, over that nearby",
+            real=float(np.exp(np.median(real))),
+            fake=float(np.exp(np.median(fake))),
+            p_value=p_value,
+            period=period,
+            cause="Transposed convolutions, pixel shuffles or patches whose stride is that period.",
+            phrase=phrase,
+            number_format=".1f",
+            shown=sample.typical(real, fake),
+            spectra=pictures / pictures.max(),
+        )
+
+    absorbs = "noise", "over-sharp"
+    return Suspect(
+        scores.reshape(len(scores), -1), size, describe, int(heights.argmax()), absorbs=absorbs
+    )

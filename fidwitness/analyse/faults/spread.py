@@ -1,0 +1,105 @@
+"""Faults in where the fakes lie: too close together, or away from every real."""
+
+from functools import partial
+
+import numpy as np
+
+from fidwitness.analyse.faults.suspect import Suspect
+from fidwitness.analyse.pair import Pair
+from fidwitness.maths import neighbours, partitions, shares
+from fidwitness.maths.embedding import unit
+from fidwitness.maths.variety import Crowding, crowding
+from fidwitness.results.base import SHOWN, Shown
+from fidwitness.results.fault import Curves, Fault
+
+KINDS = ("collapse", "no-overlap", "low-variety")
+_COUNT = 1000  # images a side for variety; its error is then a few per cent
+# The fakes' variety over the reals'. Losing three classes of ten leaves about 0.8.
+_LOW, _COLLAPSED = 0.5, 0.25
+# The most of each side whose nearest image is on the other. It is a half for two real samples.
+_OVERLAP = 0.1
+_CLEAR = 3  # the z-score of a classifier that does better than chance
+_MEASURE = "effective number of different images"
+
+
+def variety(pair: Pair) -> tuple[Crowding, list[np.ndarray]]:
+    """Return the crowding of equal samples of the images, repeats and all, and their rows."""
+    count = min(_COUNT, *(len(images.names) for images in pair.sets))
+    rows = [images.order[:count] for images in pair.sets]
+    return crowding(unit(pair.real.codes[rows[0]]), unit(pair.fake.codes[rows[1]])), rows
+
+
+def crowded(pair: Pair, found: Crowding, rows: list[np.ndarray]) -> Suspect:
+    """Return collapse or low variety. Its scores are those of the `rows` that `variety` gave."""
+    ratio = layouts = found.fake / found.real
+    if ratio <= _COLLAPSED and pair.real.facts is not None and pair.fake.facts is not None:
+        # Heavy blur or noise crowds the codes too, but leaves each image its own layout.
+        bits = (
+            np.unpackbits(facts["signature"][own], axis=1).reshape(-1, 16, 16)[:, :6, :6]
+            for facts, own in zip((pair.real.facts, pair.fake.facts), rows, strict=True)
+        )
+        among = crowding(*(side.reshape(len(side), -1).astype(np.float32) for side in bits))
+        layouts = among.fake / among.real
+    if max(ratio, layouts) <= _COLLAPSED:
+        number = f"{found.fake:.0f} different image{'s' * (found.fake >= 1.5)}"
+        kind, phrase = "collapse", f"have collapsed to about {number}"
+        cause = "Mode collapse, a generator that ignores its noise, or a seed that is reused."
+    else:
+        kind, phrase = "low-variety", f"have only {ratio:.0%} of the reals' variety"
+        cause = "Truncation, strong guidance, a low temperature, or the start of a collapse."
+    title = "Pairs of images of one side, by their distance over the reals' usual one"
+    describe = partial(
+        Fault,
+        kind=kind,
+        message=f"The fakes {phrase}.",
+        measure=_MEASURE,
+        real=found.real,
+        fake=found.fake,
+        cause=cause,
+        phrase=phrase,
+        number_format=".0f",
+        shown=_at_random(pair),
+        curves=Curves.histograms(title, *found.distances, ".1f"),
+    )
+    return Suspect(found.pooled[:, None], np.log(ratio) / np.log(_LOW), describe)
+
+
+def apart(pair: Pair, points: list[np.ndarray]) -> tuple[list[Suspect], bool]:
+    """Return the lack of overlap, and whether a linear classifier tells the sides apart at all.
+
+    `points` are each side's embedded, independent images. Half of the fewer are set aside on each
+    side as the known ones, and the rest are tested against those.
+    """
+    if (count := min(map(len, points)) // 2) < 2:
+        return [], False
+    known, sides = np.vstack([side[:count] for side in points]), np.repeat([0, 1], count)
+    both, real_count = np.vstack(points), len(points[0])
+    testable = np.concatenate([np.arange(len(side)) >= count for side in points])
+    nearest = sides[neighbours.nearest(both, known)[0]]
+    leaning = partitions.discriminant(known, sides, 2).scores(both) @ [-1, 1]
+    real, fake = nearest[count:real_count], 1 - nearest[real_count + count :]
+    most = max(shares.interval(side.mean(), len(side))[1] for side in (real, fake))
+    title = "Images that a classifier had not seen, by its score: reals low, fakes high"
+    describe = partial(
+        Fault,
+        kind="no-overlap",
+        message="The fakes do not overlap the reals: hardly any could pass for real.",
+        measure="share whose nearest image is on the other side",
+        real=float(real.mean()),
+        fake=float(fake.mean()),
+        cause="A defect in every image, early training, or other reals than it was trained on.",
+        phrase="do not overlap the reals",
+        number_format=".1%",
+        shown=_at_random(pair),
+        curves=Curves.histograms(
+            title, leaning[count:real_count], leaning[real_count + count :], ".0f"
+        ),
+    )
+    is_fake, says_fake = np.arange(len(both))[testable] >= real_count, leaning[testable, None] > 0
+    told_apart = bool(shares.z_scores(says_fake, ~is_fake)[0] > _CLEAR)
+    return [Suspect(nearest[:, None], _OVERLAP / most, describe, 0, testable)], told_apart
+
+
+def _at_random(pair: Pair) -> dict[str, list[Shown]]:
+    sides = zip(("real", "fake"), pair.sets, strict=True)
+    return {side: Shown.rows(side, images.names, images.order[:SHOWN]) for side, images in sides}

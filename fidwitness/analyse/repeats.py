@@ -1,0 +1,58 @@
+"""Whether the fakes repeat each other, or the reals, more than the reals do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fidwitness.analyse.pair import Pair
+from fidwitness.maths.scan import LEVEL, PARTS
+
+_SIZES = (2, 4, 8, 16, 64)  # the least that a unit must hold to count, each a test
+# The least effect. Up to about 2% of any set are related by nature or by chance.
+_MIN_RATIO, _MIN_DIFFERENCE = 1.5, 0.01
+_TESTS = len(_SIZES) + 1  # with that of copying
+
+
+@dataclass(frozen=True)
+class Repeats:
+    sizes: list[np.ndarray]  # for each image of each side, how many its unit has there
+    least: int  # the size from which a unit counts as repeated
+    p_value: float
+
+    @property
+    def shares(self) -> list[float]:
+        return [float(np.mean(side >= self.least)) for side in self.sizes]
+
+
+def among_fakes(pair: Pair) -> Repeats | None:
+    """Count the images that repeat an earlier one, in equal samples: larger ones repeat more."""
+    count, units = min(len(images.names) for images in pair.sets), pair.units_by_side
+    sampled = [np.bincount(own[s.order[:count]]) for own, s in zip(units, pair.sets, strict=True)]
+
+    def p_value(least: int) -> float:
+        real, fake = (int(np.sum(sizes[sizes >= least] - 1)) for sizes in sampled)
+        return _p_value(real, fake, count, count)
+
+    tests = {least: p_value(least) for least in _SIZES}
+    least = min(tests, key=tests.__getitem__)
+    found = Repeats([np.bincount(own)[own] for own in units], least, tests[least])
+    return found if found.p_value <= LEVEL else None
+
+
+def copying(real_groups: np.ndarray, copy_of: np.ndarray) -> bool:
+    """Whether more fakes copy a real than there are reals with a twin among the others."""
+    # A set that holds every image twice says nothing of how often strangers match.
+    twins = int(np.sum(np.bincount(real_groups)[real_groups] > 1))
+    twins = min(twins, round(2 * _MIN_DIFFERENCE * len(real_groups)))
+    return _p_value(twins, int(np.sum(copy_of >= 0)), len(real_groups), len(copy_of)) <= LEVEL
+
+
+def _p_value(real: int, fake: int, real_count: int, fake_count: int) -> float:
+    """Fisher's exact test, allowing for the others here. It is 1 below the least effect."""
+    ours, theirs = real / real_count, fake / fake_count
+    if theirs < max(_MIN_RATIO * ours, ours + _MIN_DIFFERENCE):
+        return 1.0
+    from scipy.stats import hypergeom
+
+    p = hypergeom.sf(fake - 1, real_count + fake_count, real + fake, fake_count)
+    return float(np.clip(p * _TESTS / PARTS["repeats"], 1e-300, 1))

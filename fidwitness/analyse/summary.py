@@ -1,0 +1,111 @@
+"""The answer, in at most three sentences, worst first. Each follows from a test that was passed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+
+from fidwitness.analyse.checks import FEW_IMAGES
+from fidwitness.analyse.faults import spread
+from fidwitness.results.comparison import ClassRow, Comparison, Witness
+from fidwitness.results.fault import Fault
+
+_SENTENCES = _ITEMS = 3
+
+
+def summarised(result: Comparison) -> Comparison:
+    return replace(result, summary=list(islice(_sentences(result), _SENTENCES)))
+
+
+def _sentences(result: Comparison) -> Iterator[str]:
+    said = [*_throughout(result), *_in_places(result)]
+    if result.copying:  # it flatters every other number, so it is never the one left out
+        share = _percent((result.copies or 0) / (result.fake.count or 1))
+        said.insert(2 if result.overall else 0, f"Of the fakes, {share} copy a real image.")
+    if result.real.fingerprint == result.fake.fingerprint:
+        yield "Both sides are the same images."
+    elif result.variety is None:
+        yield "One side has only moments, so we cannot tell how the fakes differ."
+    elif said:
+        yield from said
+    elif result.told_apart:
+        yield "The fakes can be told from the reals, but no fault or kind of image stands out."
+    elif (count := min(result.real.count or 0, result.fake.count or 0)) < FEW_IMAGES:
+        yield f"With {count} images on a side, we cannot tell whether the fakes are like the reals."
+    else:
+        yield f"The fakes are like the reals, as far as {count:,} images on a side can show."
+
+
+def _throughout(result: Comparison) -> Iterator[str]:
+    for of_spread, run in groupby(result.overall, key=lambda fault: fault.kind in spread.KINDS):
+        faults = list(run)
+        if of_spread:
+            yield f"The fakes {_listed([_with_evidence(fault, result) for fault in faults])}."
+            continue
+        first, rest = faults[0] is result.overall[0], result.unexplained
+        opening = "The fakes differ from the reals" if first else "They also differ"
+        left = "" if rest is None else f", which leaves {_about(rest)} of it unexplained"
+        named = _listed([_with_evidence(fault, result) for fault in faults[:_ITEMS]])
+        yield f"{opening} throughout: they {named}{left}."
+    if result.all_differ and not result.overall:
+        yield "The fakes differ from the reals throughout, in a way that we cannot name."
+
+
+def _with_evidence(fault: Fault, result: Comparison) -> str:
+    if fault.explained is not None:
+        return f"{fault.phrase} ({_about(fault.explained)} of KID)"
+    if fault.kind == "no-overlap" and result.precision is not None and result.recall is not None:
+        return f"{fault.phrase} (precision {result.precision:.2f}, recall {result.recall:.2f})"
+    return fault.phrase
+
+
+def _about(share: float) -> str:
+    """A few hundred images give a share to about five points."""
+    fives = 5 * round(20 * share)
+    return "under 5%" if fives == 0 else "nearly all" if fives == 100 else f"about {fives}%"
+
+
+def _in_places(result: Comparison) -> Iterator[str]:
+    collapsed = any(fault.kind == "collapse" for fault in result.overall)
+    found = sorted(result.findings, key=lambda w: -w.difference)
+    found = [w for w in found if not (collapsed and w.view == "repeats")]
+    named = {w.label for w in found if w.side == "under"}
+    rare = [row for row in result.classes if row.verdict == "rare" and row.label not in named]
+    clauses = [_clause(w, result, i > 0) for i, w in enumerate(found)] + list(map(_of_class, rare))
+    if (more := len(clauses) - 2) > 0:
+        clauses[2:] = [f"{more} more kind{'s are' if more > 1 else ' is'} out of proportion"]
+    opening = "The fakes differ from the reals in places:"
+    if result.witnesses_beyond:
+        opening = "Beyond that,"
+    elif result.overall or result.all_differ:
+        opening = "Where they differ most,"
+    if clauses:
+        yield f"{opening} {_listed(clauses)}."
+
+
+def _clause(w: Witness, result: Comparison, later: bool) -> str:
+    sizes = _sizes(w.real_share, w.fake_share)
+    if w.whole_class:
+        return _of_class(next(row for row in result.classes if row.label == w.label))
+    if w.view == "repeats":
+        return f"{w.remarks or 'some'} images come again and again {sizes}"
+    remarks = f", {w.remarks.replace('; ', ' and ')}," if w.remarks else ""
+    subject = "another kind of image" if later else "one kind of image"
+    return f"{subject}{remarks} is too {'rare' if w.side == 'under' else 'common'} {sizes}"
+
+
+def _of_class(row: ClassRow) -> str:
+    sizes = _sizes(row.real_share, row.estimated_fake_share)
+    return f"the class {row.label} is too {row.verdict} {sizes}"
+
+
+def _sizes(real: float | None, fake: float | None) -> str:
+    return f"({_percent(fake)} of fakes, {_percent(real)} of reals)"
+
+
+def _percent(share: float | None) -> str:
+    return format(share or 0, ".1%" if 0 < (share or 0) < 0.095 else ".0%")
+
+
+def _listed(items: Sequence[str]) -> str:
+    joint = ", and " if len(items) > 2 or "," in items[0] else " and "
+    return joint.join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,0 +1,44 @@
+"""Brightness and colour as separate planes, and histograms of colour."""
+
+import colorsys
+
+import numpy as np
+
+LEVELS = 5  # of each channel in a histogram
+BINS = LEVELS**3
+# Brightness, then two axes of colour that are 0 for grey: red less blue, and green less both.
+PLANES = np.array([[0.299, 0.587, 0.114], [0.5, 0, -0.5], [-0.25, 0.5, -0.25]], np.float32)
+# Each name takes the hues up to this many degrees.
+_HUES = {"red": 15, "orange or brown": 45, "yellow": 70, "green": 165, "turquoise": 195}
+_HUES |= {"blue": 255, "purple": 295, "pink": 345}
+
+
+def to_planes(pixels: np.ndarray) -> np.ndarray:
+    """Return brightness and two planes of colour, (..., 3, h, w), from RGB (..., h, w, 3)."""
+    return np.ascontiguousarray(np.moveaxis(pixels.astype(np.float32) @ PLANES.T, -1, -3))
+
+
+def to_rgb(values: np.ndarray) -> np.ndarray:
+    """Return RGB (..., 3) from brightness and the two axes of colour, (..., 3)."""
+    return values @ np.linalg.inv(PLANES).T
+
+
+def histograms(pixels: np.ndarray) -> np.ndarray:
+    """Return the share of each colour, (n, 125), in uint8 images (n, h, w, 3)."""
+    levels = pixels.reshape(len(pixels), -1, 3).astype(np.uint16) * LEVELS >> 8
+    bins = (levels[..., 0] * LEVELS + levels[..., 1]) * LEVELS + levels[..., 2]
+    return np.array([np.bincount(row, minlength=BINS) for row in bins]) / bins.shape[1]
+
+
+def named_shares(shares: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the share (n,) of each hue, from `histograms` (n, 125). Near greys have none."""
+    bins = np.indices((LEVELS,) * 3).reshape(3, -1).T
+    # One step between channels can be a grey that happens to straddle the edge of a bin.
+    names = np.array([hue_name(rgb) if np.ptp(rgb) > 1 else "" for rgb in bins])
+    return {name: shares[:, names == name].sum(axis=1) for name in _HUES}
+
+
+def hue_name(rgb: np.ndarray) -> str:
+    """Return the name of the hue of a colour (3,), or of a difference of colours."""
+    degrees = 360 * colorsys.rgb_to_hsv(*(rgb - rgb.min()))[0]
+    return next((name for name, end in _HUES.items() if degrees <= end), "red")

@@ -1,0 +1,86 @@
+"""A number for each image's tone, colour and texture, from its summary (`sources.summaries`).
+
+Most are logarithms, so that a fault of one strength moves every image about equally far. The small
+offsets keep flat and black images from swinging them.
+"""
+
+import numpy as np
+
+from fidwitness.maths import spectra
+
+FINE = slice(5, 7)  # the bands with periods of 3 to 5 pixels; a finer one is mostly compression's
+
+
+def brightness(summaries: np.ndarray) -> np.ndarray:
+    """Return log(mean brightness + 16), (n,)."""
+    return np.log(summaries["mean"][:, 0] + 16)
+
+
+def contrast(summaries: np.ndarray) -> np.ndarray:
+    """Return log(standard deviation of coarse brightness + 1), (n,)."""
+    return np.log1p(summaries["contrast"])
+
+
+def saturation(summaries: np.ndarray) -> np.ndarray:
+    """Return log(standard deviation of coarse colour + 1), (n,)."""
+    return np.log1p(summaries["saturation"])
+
+
+def tint(summaries: np.ndarray) -> np.ndarray:
+    """Return the mean on both axes of colour, (n, 2), in levels."""
+    return summaries["mean"][:, 1:]
+
+
+def clipping(summaries: np.ndarray) -> np.ndarray:
+    """Return log(share of values at the image's extremes + 0.04), (n,)."""
+    return np.log(summaries["clipped"] + 0.04)
+
+
+def detail(summaries: np.ndarray) -> np.ndarray:
+    """Return log(power / contrast²) in each band, (n, bands), which low contrast leaves alone."""
+    bands = spectra.in_bands(spectra.log_power(summaries["spectrum"]))
+    return bands - 2 * contrast(summaries)[:, None]
+
+
+def fine_detail(summaries: np.ndarray) -> np.ndarray:
+    """Return `detail` in the `FINE` bands, (n,)."""
+    return detail(summaries)[:, FINE].mean(axis=1)
+
+
+def edges(summaries: np.ndarray) -> np.ndarray:
+    """Return `detail` in the middle bands, (n, 3). Sharpening raises them; noise hardly."""
+    return detail(summaries)[:, 3:6]
+
+
+def grain(summaries: np.ndarray) -> np.ndarray:
+    """Return log(the grain of brightness + 0.3), (n,)."""
+    return np.log(summaries["grain"][:, 0] + 0.3)
+
+
+def excess_is_white(real: np.ndarray, fake: np.ndarray) -> bool:
+    """Whether the fakes' extra grain is noise, which adds as much power to coarser detail.
+
+    Sharpness and contrast multiply the power, and so add many times as much there.
+    """
+
+    def powers(summaries: np.ndarray) -> np.ndarray:
+        coarser = spectra.in_bands(spectra.log_power(summaries["spectrum"]))[:, FINE.start]
+        return np.median([summaries["grain"][:, 0] ** 2, np.exp(coarser)], axis=1)
+
+    finest, coarser = powers(fake) - powers(real)
+    return bool(3 * finest > coarser)
+
+
+def peaks(real: np.ndarray, fake: np.ndarray) -> np.ndarray:
+    """Return the log height (32, 17) of the peaks in the fakes' spectrum that the reals' lacks."""
+    ours, theirs = (spectra.log_power(side["spectrum"].mean(axis=0)) for side in (real, fake))
+    return np.minimum(spectra.prominence(theirs), spectra.prominence(theirs - ours))
+
+
+def shift(real: np.ndarray, fake: np.ndarray) -> float:
+    """Return how far all three quartiles of all columns of `fake` (n, ...) are from `real`'s.
+
+    It is the least of those steps, and 0 if they disagree, so a minority cannot move it far.
+    """
+    low, high = (np.quantile(side, (0.25, 0.5, 0.75), axis=0) for side in (real, fake))
+    return float(np.clip(0, np.min(high - low), np.max(high - low)))

@@ -1,0 +1,65 @@
+"""Repeats among the fakes are a finding; among the reals they are allowed for."""
+
+import numpy as np
+import pytest
+
+import fidwitness
+from benchmarks import data
+from tests.support import mixture, pictures
+
+pytestmark = pytest.mark.usefixtures("shallow")
+REAL, FAKE = (data.noisy(pictures(150, seed=seed), 2, seed) for seed in (0, 1))
+
+
+@pytest.fixture(autouse=True)
+def shared_cache(samples):
+    """The reals are encoded once."""
+
+
+def test_a_fifth_of_the_fakes_black():
+    result = fidwitness.compare(REAL, np.concatenate([FAKE[:120], 0 * FAKE[120:]]))
+    (finding,) = result.findings
+    assert (finding.view, finding.traits, finding.fake_share) == ("repeats", ["black"], 0.2)
+    assert all(int(name) >= 120 for name in finding.fake_images)
+    assert not result.overall and "black images" in result.summary[0]
+
+
+@pytest.mark.parametrize("sigma", [0, 3])
+def test_all_fakes_from_ten_pictures(sigma):
+    result = fidwitness.compare(REAL, data.noisy(FAKE[:10].repeat(15, axis=0), sigma))
+    (finding,) = result.findings
+    assert finding.view == "repeats" and finding.fake_share > 0.95
+    assert [int(name) // 15 for name in finding.fake_images[::2]] == [
+        int(name) // 15 for name in finding.fake_images[1::2]
+    ]
+    assert len({int(name) // 15 for name in finding.fake_images}) == 5
+
+
+def test_repeats_that_the_reals_have_too_are_no_finding():
+    rng = np.random.default_rng(0)
+    real, fake = (mixture(rng, 100)[0].repeat(3, axis=0) for _ in "rf")
+    assert not fidwitness.compare(real, fake).findings
+
+
+@pytest.mark.parametrize("how", ["bursts", "mirrored"])
+def test_related_reals_count_once(how):
+    if how == "bursts":
+        real, fake = (
+            np.concatenate([data.frame(REAL[:60], n) for n in range(5)]),
+            data.frame(FAKE, 9),
+        )
+    else:
+        real, fake = np.concatenate([REAL[:60], REAL[:60, :, ::-1]]), FAKE
+    result = fidwitness.compare(real, fake)
+    (note,) = [check for check in result.checks if check.kind == "related-reals"]
+    assert note.count == pytest.approx(60, abs=3) and not result.findings and not result.overall
+    alone = fidwitness.compare(real[:60], fake)
+    assert result.standard_error > 0.7 * alone.standard_error
+
+
+def test_mirrored_and_shifted_copies_are_copies():
+    fake = FAKE.copy()
+    fake[:10], fake[10:20] = REAL[:10, :, ::-1], np.roll(REAL[10:20], (1, -2), axis=(1, 2))
+    result = fidwitness.compare(REAL, fake)
+    assert result.fake_images.copy_of.tolist() == [*range(20), *[-1] * 130]
+    assert result.summary[0] == "Of the fakes, 13% copy a real image."
