@@ -85,6 +85,16 @@ def test_a_missing_kind_is_found_beyond_a_blur(cli):
     assert blur["cause"][1:30] in Path("fidwitness-report/index.html").read_text()
 
 
+def test_a_finding_that_a_slight_fault_brings_about_is_withdrawn(monkeypatch):
+    """As when a fault explains little of KID, so that the search keeps all the reals."""
+    monkeypatch.setattr("fidwitness.analyse.beyond._MATTERS", 2)
+    fakes = data.saturated(FAKE, 0.65)
+    assert fidwitness.gate(REAL, fakes, max_fid=1e9).findings
+    result = fidwitness.compare(REAL, fakes)
+    assert not result.findings and not result.witnesses_beyond
+    assert "due to a fault throughout" in [w.standing for w in result.witnesses]
+
+
 def test_a_minority_is_a_finding_and_no_fault_of_the_whole_set():
     result = fidwitness.compare(REAL, np.concatenate([data.blurred(FAKE[:22], 1.5), FAKE[22:]]))
     (finding,) = result.findings

@@ -9,6 +9,7 @@ from fidwitness.analyse.faults.overall import Overall, diagnose
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet, Spoiled
 from fidwitness.maths import kid
+from fidwitness.maths.embedding import unit
 from fidwitness.maths.simulations import SIMULATIONS
 from fidwitness.results.comparison import Comparison, Witness
 
@@ -31,37 +32,28 @@ def explain(
     frechet_share: findings.FrechetShare,
 ) -> Comparison:
     """Return `result`, whose faults were `first`, as the `spoiled` reals show it to be."""
-    fakes = pair.fake.codes[pair.fake.order[:_FAKES]]
-    whole, error = kid.with_error(pair.real.codes[spoiled.rows], fakes)
-    if not whole > _MEASURABLE * error:
-        return result
-    # KID is quadratic, so shares do not add: each fault gets what it removes after the last.
-    left = [1.0, *(kid.with_error(codes, fakes)[0] / whole for codes in spoiled.codes)]
-    left = np.minimum.accumulate(left).clip(min=0).tolist()
-    explained = dict(zip(spoiled.kinds, (-np.diff(left) + 0).tolist(), strict=True))
-    faults = [replace(fault, explained=explained.get(fault.kind)) for fault in first.of_pixels]
-    faults.sort(key=lambda fault: -(fault.explained or 0))
-    result = replace(result, unexplained=left[-1])
-    if 1 - left[-1] < _MATTERS:
-        spread = (
-            first.of_spread[:1]
-            if first.has("no-overlap") and not first.has("collapse")
-            else first.of_spread
-        )
-        return replace(result, overall=spread + faults)
+    shares, faults = _shares_of_kid(pair, spoiled), first.of_pixels
+    explained = sum(shares.values())
+    if shares:
+        faults = [replace(fault, explained=shares.get(fault.kind)) for fault in faults]
+        faults.sort(key=lambda fault: -(fault.explained or 0))
+        result = replace(result, unexplained=max(0.0, 1 - explained))
+    gross = [fault for fault in first.of_spread if fault.kind != "low-variety"]
+    if explained < _MATTERS:
+        witnesses = result.witnesses
+        if not result.witness_title:  # a witness that the user chose is left as it is
+            witnesses = [_unless_caused(w, pair, spoiled) for w in witnesses]
+        # The faults did not crowd the codes, so low variety is no consequence of theirs.
+        spread = gross or first.of_spread
+        overall = spread + faults if shares or gross else faults + spread
+        return replace(result, overall=overall, witnesses=witnesses)
 
     second = _with_spoiled(pair, spoiled)
     rest = diagnose(second, result.seed)
-    spread = [
-        f
-        for f in first.of_spread
-        if f.kind == "collapse" or f.kind == "no-overlap" and rest.has(f.kind)
-    ]
-    result = replace(
-        result,
-        overall=spread + faults if left[-1] > 0.5 or first.has("collapse") else faults + spread,
-    )
-    if spread or result.witness_title:  # there is nothing to test, or the user chose the witness
+    spread = [fault for fault in gross if fault.kind == "collapse" or rest.has(fault.kind)]
+    causes_first = explained >= 0.5 and not first.has("collapse")
+    result = replace(result, overall=faults + spread if causes_first else spread + faults)
+    if spread or result.witness_title:
         return result
     search = findings.search(second, result.seed, pixels=not rest.of_pixels)
     found = [_among_all(w, pair, spoiled.rows) for w in findings.witnesses(search, frechet_share)]
@@ -71,6 +63,33 @@ def explain(
         witnesses_beyond=spoiled.kinds,
         all_differ=second.all_differ,
     )
+
+
+def _shares_of_kid(pair: Pair, spoiled: Spoiled) -> dict[str, float]:
+    """KID is quadratic, so shares do not add: each fault gets what it removes after the last."""
+    fakes = pair.fake.codes[pair.fake.order[:_FAKES]]
+    whole, error = kid.with_error(pair.real.codes[spoiled.rows], fakes)
+    if not whole > _MEASURABLE * error:
+        return {}
+    left = [1.0, *(kid.with_error(codes, fakes)[0] / whole for codes in spoiled.codes)]
+    steps = np.diff(1 - np.minimum.accumulate(left).clip(min=0))
+    return dict(zip(spoiled.kinds, steps.tolist(), strict=True))
+
+
+def _unless_caused(witness: Witness, pair: Pair, spoiled: Spoiled) -> Witness:
+    """Withdraw a finding if the faults move the reals most of the way to the fakes' share.
+
+    The same reals are counted before and after, so a few hundred measure that step closely.
+    """
+    if not witness.significant or not len(witness.direction):
+        return witness
+    before, after = (
+        np.mean(unit(codes) @ witness.direction > witness.threshold)
+        for codes in (pair.real.codes[spoiled.rows], spoiled.codes[-1])
+    )
+    if (after - before) * (1 if witness.side == "over" else -1) < witness.difference / 2:
+        return witness
+    return replace(witness, significant=False, whole_class=False, consequence=True)
 
 
 def _with_spoiled(pair: Pair, spoiled: Spoiled) -> Pair:

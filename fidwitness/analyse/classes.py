@@ -12,10 +12,12 @@ from fidwitness.maths.neighbours import Across
 from fidwitness.maths.scan import LEVEL
 from fidwitness.results.comparison import ClassRow, Witness
 
-# Fakes that lie this far from every mixture of the classes, by this z-score, are misread by more
-# than their intervals allow. The unit is a class's own standard deviation.
-_MAX_MISFIT, _CLEAR = 1.0, 3
-_LABELLED = 0.9  # of the fakes must have one of the reals' labels, for those to be counted
+# Fakes this far from every mixture of the classes, in a class's own standard deviations, are
+# misread by more than an interval can usefully allow for.
+_MAX_MISFIT = 0.75
+_MOST = (
+    0.9  # of the fakes must have the reals' labels to be counted, or be distinct to be estimated
+)
 
 
 def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> list[ClassRow]:
@@ -24,12 +26,12 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
         return []
     reals, fakes = (np.array([numbers.get(label, -1) for label in s.labels]) for s in pair.sets)
     z, real = NormalDist().inv_cdf(1 - LEVEL / 2 / len(numbers)), modes.real.shares
-    if counted := bool(np.mean(fakes >= 0) >= _LABELLED):
+    if counted := bool(np.mean(fakes >= 0) >= _MOST):
         known = True
         values, intervals, verdicts = _counted(reals, fakes, modes, z)
     else:
-        known = _carries_over(pair, modes, reals)
-        made = modes.measure(pair.fake, z).shares
+        known = (drift := _drift(pair, modes, reals)) is not None
+        made = modes.measure(pair.fake, z, drift or 0).shares
         fall = losses(modes, real, made, pair.all_differ)
         risen = (-fall.z_score > modes.critical_z()) & (real.value <= (1 - fall.limit) * made.value)
         values, intervals, verdicts = made.value, made.interval, np.where(fall.lost, -1, risen)
@@ -69,14 +71,17 @@ def _counted(
     )
 
 
-def _carries_over(pair: Pair, modes: Modes, classes: np.ndarray) -> bool:
-    """Whether the fakes look like some mixture of the reals' classes, as the estimate assumes."""
+def _drift(pair: Pair, modes: Modes, classes: np.ndarray) -> float | None:
+    """Return how far the fakes have moved along each axis, or None if the classifier is no use.
+
+    Along the axes that part the classes a move cannot be seen, so it is taken to be as large.
+    """
     rows = pair.rows[0][classes[pair.rows[0]] >= 0]
     real, fake = modes.embedding(pair.real.codes)[rows], modes.embedding(pair.fake.codes)
-    distance, z_score = shares.misfit(real, classes[rows], fake[pair.rows[1]])
+    distance, per_axis = shares.misfit(real, classes[rows], fake[pair.rows[1]])
     # The shares are of all the fakes, so a few pictures repeated would count as a class.
-    mostly_distinct = len(pair.rows[1]) / len(fake) >= _LABELLED * len(pair.rows[0]) / len(classes)
-    return mostly_distinct and (distance <= _MAX_MISFIT or z_score <= _CLEAR)
+    distinct = len(pair.rows[1]) / len(fake) >= _MOST * len(pair.rows[0]) / len(classes)
+    return per_axis if distinct and distance <= _MAX_MISFIT and not pair.all_differ else None
 
 
 def summary(

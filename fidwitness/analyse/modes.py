@@ -95,13 +95,13 @@ class Modes:
                 taken |= members
                 yield mode
 
-    def measure(self, images: CodeSet, z: float = 1.96) -> ModeShares:
-        """Return a set's shares, with intervals of `z` standard errors."""
+    def measure(self, images: CodeSet, z: float = 1.96, drift: float = 0.0) -> ModeShares:
+        """Return a set's shares, with intervals of `z` standard errors that allow for a `drift`."""
         points = self.embedding(images.codes)[images.order]
         kept = candidates.independent(candidates.repeats(first_equal(images.digests[images.order])))
         probabilities = [partition.probabilities(points) for partition in self.partitions]
         return ModeShares.of(
-            shares.estimate(probabilities, kept, self.confusion, z=z), points[kept]
+            shares.estimate(probabilities, kept, self.confusion, z=z, drift=drift), points[kept]
         )
 
 

@@ -41,11 +41,18 @@ def _throughout(result: Comparison) -> Iterator[str]:
         if of_spread:
             yield f"The fakes {_listed([_with_evidence(fault, result) for fault in faults])}."
             continue
-        first, rest = faults[0] is result.overall[0], result.unexplained
-        opening = "The fakes differ from the reals" if first else "They also differ"
-        left = "" if rest is None else f", which leaves {_about(rest)} of it unexplained"
+        opening = (
+            "The fakes differ from the reals"
+            if faults[0] is result.overall[0]
+            else "They also differ"
+        )
         named = _listed([_with_evidence(fault, result) for fault in faults[:_ITEMS]])
-        yield f"{opening} throughout: they {named}{left}."
+        if (rest := result.unexplained) is None or rest < 0.075:
+            yield f"{opening} throughout: they {named}."
+        elif rest > 0.8 and faults[0] is result.overall[0]:
+            yield f"{opening} throughout, mostly in a way that we cannot name, though they {named}."
+        else:
+            yield f"{opening} throughout: they {named}, which leaves {_about(rest)} unexplained."
     if result.all_differ and not result.overall:
         yield "The fakes differ from the reals throughout, in a way that we cannot name."
 
@@ -88,9 +95,14 @@ def _clause(w: Witness, result: Comparison, later: bool) -> str:
         return _of_class(next(row for row in result.classes if row.label == w.label))
     if w.view == "repeats":
         return f"{w.remarks or 'some'} images come again and again {sizes}"
-    remarks = f", {w.remarks.replace('; ', ' and ')}," if w.remarks else ""
+    remarks = f", {w.remarks.replace('; ', ' and ')}" if w.remarks else ""
+    if result.all_differ:  # a generator can make poor horses, and so none that look like the reals
+        many = "most" if max(w.real_share or 0, w.fake_share or 0) > 0.5 else "some"
+        light = "fake" if w.side == "under" else "real"
+        return f"too few {light}s match the look of {many} {w.heavy}s{remarks} {sizes}"
     subject = "another kind of image" if later else "one kind of image"
-    return f"{subject}{remarks} is too {'rare' if w.side == 'under' else 'common'} {sizes}"
+    amount = "rare" if w.side == "under" else "common"
+    return f"{subject}{remarks and f'{remarks},'} is too {amount} {sizes}"
 
 
 def _of_class(row: ClassRow) -> str:

@@ -205,15 +205,12 @@ def _best_of(
     whites: Mapping[str, np.ndarray],
 ) -> Defect:
     """Return a side's best direction among the codes, although it is no finding."""
-    # By what remains, so that the mere mirror of the other side's findings is not shown.
-    ranked = [g for g in groups.strongest([side], remaining) if g.view != "colour"]
-    if remaining.all() or not ranked:
-        group = next(iter(ranked), None)
+    # First by what remains, so that the mere mirror of the other side's findings is not shown.
+    for rows in (remaining, np.ones_like(remaining)):
+        if ranked := [g for g in groups.strongest([side], rows) if g.view != "colour"]:
+            break
     else:
-        group = max(ranked, key=lambda group: group.z_score)
-    if group is None:
-        pool = pools["encoder"]
-        scores = _scores(pools, examples(pool, side, 1)[0])
-        group = Group(side, "encoder", scores >= np.quantile(scores, 0.9), 1.0, 0.0, False)
+        return examples(pools["encoder"], side, 1)[0]
+    group = ranked[0] if rows.all() else max(ranked, key=lambda group: group.z_score)
     defect = _measure(pools[group.view], group, remaining, whites[group.view])
     return replace(defect, significant=False)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fidwitness.maths.moments import second_moment
 from fidwitness.maths.partitions import cell_means
 from fidwitness.maths.witnesses import whitener
 
@@ -50,6 +49,7 @@ def estimate(
     confusion: Confusion | None,
     labelled: np.ndarray | None = None,
     z: float = 1.96,
+    drift: float = 0.0,
 ) -> Shares:
     """Return the share of each cell of some `partitions`, each as probabilities (n, cells).
 
@@ -57,12 +57,13 @@ def estimate(
     classes. `labelled` (c,) holds their counts, if those are known. Otherwise the shares p solve
     C p = q for the predicted shares q, so that a class does not look present merely because others
     are mistaken for it; Wilson's interval for q takes on C's error, over the informedness.
+    `drift` is how far all the images may have moved along any axis, in standard deviations.
     """
     sizes = [np.bincount(part.argmax(axis=1), minlength=part.shape[1]) for part in partitions]
     value, count = np.concatenate(sizes) / len(kept), int(kept.sum())
     if labelled is not None:
         value[: len(labelled)] = labelled / labelled.sum()
-    reach = np.abs(interval(value, count, z) - value)
+    reach = np.abs(interval(value, 1 / (1 / count + drift**2), z) - value)
     if confusion and labelled is None:
         from scipy.optimize import nnls
 
@@ -85,7 +86,7 @@ def interval(share: Counts, count: float, z: float = 1.96) -> np.ndarray:
 
 
 def misfit(labelled: np.ndarray, classes: np.ndarray, points: np.ndarray) -> tuple[float, float]:
-    """Return how far `points` (n, k) are from every mixture of the classes, and its z-score.
+    """Return how far `points` (n, k) are from every mixture of the classes, and the same per axis.
 
     That is the distance from their mean to the plane through the means of `labelled` (m, k) by
     `classes` (m,), in standard deviations within a class, and less what sampling adds to it.
@@ -98,9 +99,9 @@ def misfit(labelled: np.ndarray, classes: np.ndarray, points: np.ndarray) -> tup
     spanned = min(np.sum(sizes > 0) - 1, len(white) // 2)
     others = np.linalg.svd(between)[2][spanned:] @ white
     ours, theirs = ((side - centre) @ others.T for side in (labelled, points))
-    noise = sum(second_moment(side - side.mean(axis=0)) / len(side) for side in (ours, theirs))
-    excess = np.sum(theirs.mean(axis=0) ** 2) - np.trace(noise)
-    return float(np.sqrt(max(excess, 0))), float(excess / np.sqrt(2 * np.sum(noise**2) + 1e-30))
+    noise = sum(side.var(axis=0).sum() / len(side) for side in (ours, theirs))
+    excess = max(float(np.sum(theirs.mean(axis=0) ** 2) - noise), 0)
+    return excess**0.5, (excess / max(len(others), 1)) ** 0.5
 
 
 def z_score(first: Counts, second: Counts, first_total: Counts, second_total: Counts) -> np.ndarray:

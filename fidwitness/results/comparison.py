@@ -47,6 +47,7 @@ class Witness:
     real_images: list[str]
     fake_images: list[str]
     sheet: str | None = None
+    consequence: bool = field(default=False, repr=False)  # of a fault of the whole set
     rows: dict[str, list[int]] = field(repr=False)  # on its sheet, by side
     ranked: list[int] = field(default_factory=list, repr=False)  # the rows that can name it
     threshold: float | None = field(default=None, repr=False)
@@ -74,6 +75,8 @@ class Witness:
             return ""
         if self.p_value is None:
             return "untested"
+        if self.consequence:
+            return "due to a fault throughout"
         if self.p_value > LEVEL:
             return "within noise"
         shares = self.real_share or 0, self.fake_share or 0

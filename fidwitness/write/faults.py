@@ -7,7 +7,7 @@ from fidwitness.results.gallery import Gallery
 from fidwitness.write import sheets, tiles, words
 from fidwitness.write.tiles import Tile
 
-_SPECTRUM = "peaks in the spectrum"
+_SPECTRUM = "spectrum"
 
 
 def rows(fault: Fault, gallery: Gallery) -> dict[str, list[Tile]]:

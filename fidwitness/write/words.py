@@ -116,7 +116,10 @@ def about_witnesses(result: Comparison) -> str:
             f"The directions below set the fakes against {count} reals that were given the same "
             f"{' and '.join(result.witnesses_beyond)}."
         )
-    if result.overall and result.witnesses[0].p_value is None:
+    if (
+        any(fault.kind in ("collapse", "no-overlap") for fault in result.overall)
+        and result.witnesses[0].p_value is None
+    ):
         return "The sides have too little in common to compare their parts, so these are examples."
     return ""
 

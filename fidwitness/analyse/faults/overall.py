@@ -13,6 +13,7 @@ from fidwitness.results.fault import Fault, Variety
 
 _SAMPLE = 2000  # images a side, which show a least effect beyond any doubt
 _VARIETY_PART = 0.3  # of these tests' level. It is tested apart, as it counts repeats
+_ONE_PICTURE = 8  # least effects of a pattern; any one picture's spectrum has lower peaks
 _CROWDS_THE_CODES = {
     "blur",
     "noise",
@@ -55,8 +56,8 @@ def diagnose(pair: Pair, seed: int) -> Overall:
     crowded = spread.crowded(pair, crowding, sample)
     found += _tested(np.repeat([False, True], len(sample[0])), [crowded], _VARIETY_PART, rng)
     kinds = {fault.kind: fault for _, fault in found}
-    if "collapse" in kinds:  # the tone of a few pictures says nothing of the generator
-        found = [each for each in found if each[1].kind == "periodic-pattern"]
+    if "collapse" in kinds:  # the pixels of a few pictures say little of the generator
+        found = [(s, fault) for s, fault in found if fault.period and s.size >= _ONE_PICTURE]
     return Overall(
         list(_causes([each for each in found if each[1].kind not in spread.KINDS])),
         [kinds[kind] for kind in spread.KINDS if kind in kinds],

@@ -120,7 +120,9 @@ def _pattern(sample: _Sample) -> Suspect:
     size = np.exp(min(heights[best], 1.5 * measures.shift(real, fake))) / _LEAST_PEAK
 
     def describe(p_value: float) -> Fault:
-        period = spectra.period(means[0], means[1], heights >= np.log(_LEAST_PEAK))
+        period = spectra.period(
+            means[0], means[1], heights >= max(np.log(_LEAST_PEAK), heights[best] / 2)
+        )
         phrase = f"carry a pattern that repeats every {period:g} pixels"
         # Over their surroundings, or the fall from coarse to fine would be all that showed.
         standing = np.array([spectra.prominence(side).clip(min=0) for side in means])
