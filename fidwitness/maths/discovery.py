@@ -24,6 +24,7 @@ _AS_LOPSIDED = 0.7  # a class stands for a group if it has this much of the grou
 _RELATED = 0.33  # the cosine above which two groups are kinds of one thing
 _DENSER = 2  # where one side is this much denser, images belong to a kind; a mirror gives less
 _SAME_AXIS = 0.6  # the correlation above which two directions rank images alike
+_MIRRORED = 6  # a z-score that no search finds by chance
 _CLEAR = 2  # the z-score that held-out shares need once other findings are set aside
 
 
@@ -119,15 +120,18 @@ def _clearest(
 
 
 def _measure(
-    pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray, all_differ: bool = False
+    pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray, narrow: bool
 ) -> Defect:
-    """Fit direction and threshold without each fold in turn, and count that fold's images."""
+    """Fit direction and threshold without each fold in turn, and count that fold's images.
+
+    A `narrow` measure stays close to the group: all around it the sides differ too, or nowhere.
+    """
     heavy = pool.heavy(group.side)
 
     # A kind ends where its excess has faded half way: to sqrt(r), if the group has r times as much
     # of the heavy side.
     more, fewer = ((np.sum(group.members & side) + 1) / side.sum() for side in (heavy, ~heavy))
-    ratio = float(np.clip(np.sqrt(more / fewer), MIN_RATIO, np.inf if all_differ else _DENSER))
+    ratio = float(np.clip(np.sqrt(more / fewer), MIN_RATIO, np.inf if narrow else _DENSER))
 
     def fit(rows: np.ndarray) -> np.ndarray:
         own = pool.points[rows & heavy & group.members]
@@ -136,7 +140,7 @@ def _measure(
     def cut(rows: np.ndarray) -> float:
         return _threshold(scores[rows], heavy[rows], ratio)
 
-    if not all_differ and group.seed_class is None:  # a cluster is often just the core of a kind
+    if not narrow and group.seed_class is None:  # a cluster is often just the core of a kind
         along = pool.points @ fit(np.ones_like(heavy))
         group = replace(group, members=group.members | (along > _threshold(along, heavy, ratio)))
     # Thresholds too come from held-out scores: a direction flatters the images it was fitted on.
@@ -205,12 +209,14 @@ def _best_of(
     whites: Mapping[str, np.ndarray],
 ) -> Defect:
     """Return a side's best direction among the codes, although it is no finding."""
+    pool = pools["encoder"]
     # First by what remains, so that the mere mirror of the other side's findings is not shown.
     for rows in (remaining, np.ones_like(remaining)):
         if ranked := [g for g in groups.strongest([side], rows) if g.view != "colour"]:
-            break
-    else:
-        return examples(pools["encoder"], side, 1)[0]
-    group = ranked[0] if rows.all() else max(ranked, key=lambda group: group.z_score)
-    defect = _measure(pools[group.view], group, remaining, whites[group.view])
-    return replace(defect, significant=False)
+            group = ranked[0] if rows.all() else max(ranked, key=lambda group: group.z_score)
+            defect = _measure(pool, group, rows, whites["encoder"], narrow=True)
+            inside = pool.points @ defect.direction > defect.threshold
+            # If its direction has turned into that mirror after all, it needs the mirror's p-value.
+            if rows.all() or abs(shares.z_scores(inside[:, None], pool.is_fake)[0]) < _MIRRORED:
+                return replace(defect, significant=False)
+    return examples(pool, side, 1)[0]
