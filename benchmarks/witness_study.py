@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata, spearmanr
 
 from benchmarks import data, draws
-from fidwitness.analyse import findings
+from fidwitness.analyse import findings, witnesses
 from fidwitness.analyse.pair import Pair
 from fidwitness.maths import bures, kernels
 from fidwitness.maths.slices import ascent, w2
@@ -112,7 +112,7 @@ def stacked(draw, labelled, scattered, count=10_000):
     )
     return {
         "bures-raw": lost[top(WITNESSES["bures-raw"].fit(real, fake).scores("under", real))].mean(),
-        "bures": lost[top(findings.witnesses(default)[0].real_scores)].mean(),
+        "bures": lost[top(witnesses.of_search(default)[0].real_scores)].mean(),
         "random": lost[:count].mean(),
     }
 

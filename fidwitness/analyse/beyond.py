@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fidwitness.analyse import findings
+from fidwitness.analyse import findings, witnesses
 from fidwitness.analyse.faults.overall import Overall, diagnose
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet, Spoiled
@@ -18,6 +18,7 @@ _FAKES = 2000  # that KID is taken on; with more, the reals' error is all there 
 _MEASURABLE = 5  # standard deviations of KID by chance, for a share of it to be good to a fifth
 # Faults that explain less hardly move the codes, so the search keeps all the reals and its power.
 _MATTERS = 0.2
+_MOST = 0.5  # faults that explain this much come before the lack of overlap
 
 
 def faults_to_simulate(result: Comparison) -> list[str]:
@@ -29,7 +30,7 @@ def explain(
     pair: Pair,
     first: Overall,
     spoiled: Spoiled,
-    frechet_share: findings.FrechetShare,
+    frechet_share: witnesses.FrechetShare,
 ) -> Comparison:
     """Return `result`, whose faults were `first`, as the `spoiled` reals show it to be."""
     shares, faults = _shares_of_kid(pair, spoiled), first.of_pixels
@@ -40,26 +41,26 @@ def explain(
         result = replace(result, unexplained=max(0.0, 1 - explained))
     gross = [fault for fault in first.of_spread if fault.kind != "low-variety"]
     if explained < _MATTERS:
-        witnesses = result.witnesses
+        kept = result.witnesses
         if not result.witness_title:  # a witness that the user chose is left as it is
-            witnesses = [_unless_caused(w, pair, spoiled) for w in witnesses]
+            kept = [_unless_caused(w, pair, spoiled) for w in kept]
         # The faults did not crowd the codes, so low variety is no consequence of theirs.
         spread = gross or first.of_spread
         overall = spread + faults if shares or gross else faults + spread
-        return replace(result, overall=overall, witnesses=witnesses)
+        return replace(result, overall=overall, witnesses=kept)
 
     second = _with_spoiled(pair, spoiled)
     rest = diagnose(second, result.seed)
     spread = [fault for fault in gross if fault.kind == "collapse" or rest.has(fault.kind)]
-    causes_first = explained >= 0.5 and not first.has("collapse")
+    causes_first = explained >= _MOST and not first.has("collapse")
     result = replace(result, overall=faults + spread if causes_first else spread + faults)
     if spread or result.witness_title:
         return result
     search = findings.search(second, result.seed, pixels=not rest.of_pixels)
-    found = [_among_all(w, pair, spoiled.rows) for w in findings.witnesses(search, frechet_share)]
+    found = [_among_all(w, pair, spoiled.rows) for w in witnesses.of_search(search, frechet_share)]
     return replace(
         result,
-        witnesses=findings.with_repeats(found, pair),
+        witnesses=witnesses.with_repeats(found, pair),
         witnesses_beyond=spoiled.kinds,
         all_differ=second.all_differ,
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fidwitness.analyse import checks, classes, distances, findings, repeats
+from fidwitness.analyse import checks, classes, distances, findings, repeats, witnesses
 from fidwitness.analyse.classes import summary
 from fidwitness.analyse.faults.overall import Overall
 from fidwitness.analyse.modes import Modes
@@ -50,7 +50,7 @@ def diagnosis(
     near: Neighbours,
     modes: Modes | None,
     overall: Overall,
-    frechet_share: findings.FrechetShare | None = None,
+    frechet_share: witnesses.FrechetShare | None = None,
 ) -> Diagnosis:
     """Only labelled reals need their `modes`."""
     if (method, kernel) == (BURES, "linear") and overall.has("no-overlap", "collapse"):
@@ -58,13 +58,13 @@ def diagnosis(
     else:
         # A fault in every image's pixels would come back as groups of its most extreme ones.
         found = findings.search(pair, seed, method, kernel, pixels=not overall.of_pixels)
-    witnesses = findings.with_repeats(findings.witnesses(found, frechet_share), pair)
-    rows = classes.table(pair, modes, witnesses, near.across) if modes else []
+    described = witnesses.with_repeats(witnesses.of_search(found, frechet_share), pair)
+    rows = classes.table(pair, modes, described, near.across) if modes else []
     whole = {(_SIDES[row.verdict], row.label) for row in rows if row.verdict}
     return Diagnosis(
         overall.faults,
         overall.variety,
-        [replace(w, whole_class=w.significant and (w.side, w.label) in whole) for w in witnesses],
+        [replace(w, whole_class=w.significant and (w.side, w.label) in whole) for w in described],
         rows,
         found.bandwidth,
         pair.all_differ,
@@ -151,7 +151,7 @@ def of_moments(real: MomentSet, fake: MomentSet, score: Score, seed: int) -> Com
     return Comparison(
         **frechet.fields(score, seed, None),
         checks=checks.of_images(real, fake) + checks.of_counts(real, fake),
-        witnesses=findings.from_moments(real, fake, frechet.share),
+        witnesses=witnesses.from_moments(real, fake, frechet.share),
         real_images=frechet.per_image("real"),
         fake_images=frechet.per_image("fake"),
     )

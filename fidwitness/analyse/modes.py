@@ -25,6 +25,7 @@ from fidwitness.results.base import top
 
 _CLUSTER_COUNTS = (12, 9, 16, 7, 5, 3, 24)  # `batch` follows the first that there are reals for
 _SAMPLE = 2000  # points that tell whether two sets differ as a whole, or two modes overlap
+_SHARED = 0.3  # of a mode's reals may be in earlier ones, before it is the same cut another way
 MIN_SHARE = 0.005  # of the reals, for a mode to be judged
 # The probabilities of calling a mode lost in an unchanged generator. Users mean classes by modes.
 _CLASS_LEVEL, _CLUSTER_LEVEL = 0.011, 0.004
@@ -91,7 +92,7 @@ class Modes:
         taken = np.zeros(len(self.real.points), dtype=bool)
         for mode in modes:
             members = self.margins(mode, self.real.points) > 0
-            if np.sum(taken & members) <= 0.3 * np.sum(members):
+            if np.sum(taken & members) <= _SHARED * np.sum(members):
                 taken |= members
                 yield mode
 

@@ -16,6 +16,7 @@ from fidwitness.maths.duplicates import first_equal, one_of_each
 from fidwitness.maths.embedding import Embedding
 
 WIDTH = 128  # leading axes of the codes; more add noise faster than they add subjects
+_SAME_AREA = 1.2  # a ratio of the sides' areas that moves detail by less than its least effect
 
 
 def fixed() -> np.random.Generator:
@@ -83,4 +84,6 @@ class Pair:
         """Whether detail, which is measured per pixel, means the same on both sides."""
         facts = [images.facts for images in self.sets if images.facts is not None]
         areas = [np.median(each["width"] * each["height"].astype(float)) for each in facts]
-        return len(areas) == 2 and (bool(self.real.protocol.crop) or max(areas) <= 1.2 * min(areas))
+        return len(areas) == 2 and (
+            bool(self.real.protocol.crop) or max(areas) <= _SAME_AREA * min(areas)
+        )

@@ -10,6 +10,7 @@ from fidwitness.results.comparison import ClassRow, Comparison, Witness
 from fidwitness.results.fault import Fault
 
 _SENTENCES = _ITEMS = 3
+_LITTLE, _MOSTLY = 0.075, 0.8  # unexplained parts of KID: within its error, and the main story
 
 
 def summarised(result: Comparison) -> Comparison:
@@ -47,9 +48,9 @@ def _throughout(result: Comparison) -> Iterator[str]:
             else "They also differ"
         )
         named = _listed([_with_evidence(fault, result) for fault in faults[:_ITEMS]])
-        if (rest := result.unexplained) is None or rest < 0.075:
+        if (rest := result.unexplained) is None or rest < _LITTLE:
             yield f"{opening} throughout: they {named}."
-        elif rest > 0.8 and faults[0] is result.overall[0]:
+        elif rest > _MOSTLY and faults[0] is result.overall[0]:
             yield f"{opening} throughout, mostly in a way that we cannot name, though they {named}."
         else:
             yield f"{opening} throughout: they {named}, which leaves {_about(rest)} unexplained."

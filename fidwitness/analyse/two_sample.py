@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from fidwitness.analyse import checks, distances, findings, traits
+from fidwitness.analyse import checks, distances, findings, traits, witnesses
 from fidwitness.analyse.labels import NAMED, enriched
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet
@@ -99,10 +99,10 @@ def outcome_of(
         pool = Pool.of(real.codes, fake.codes, np.full(len(real.codes), -1), groups, rng)
         return method.run(pool, rng)
     pair = Pair(real, fake, groups)
-    witnesses = findings.with_repeats(findings.witnesses(findings.search(pair, seed)), pair)
+    found = witnesses.with_repeats(witnesses.of_search(findings.search(pair, seed)), pair)
     # A witness's p already allows for the whole search, on both sides.
     under, over = (
-        min((w for w in witnesses if w.side == side), key=lambda w: w.p_value or 1)
+        min((w for w in found if w.side == side), key=lambda w: w.p_value or 1)
         for side in ("under", "over")
     )
     best = min(under, over, key=lambda w: w.p_value or 1)

@@ -14,16 +14,17 @@ from fidwitness.maths import partitions, witnesses
 from fidwitness.maths.scan import SIGNS, Family
 
 SIDES = tuple(SIGNS)
-FOLDS = 6
+FOLDS = 6  # an even number, so that half can fit and half can test
 MIN_CLASS, MIN_GROUP = 5, 12  # images; a smaller group could not pass the test
-MAX_SHARE = 0.45  # beyond this a group is the complement of a smaller one
+_WIDEST_TAIL, _TAILS = 0.45, 7  # from nearly half of the images to under 1%, by halves
 CLUSTER_WIDTH = 64  # leading axes; in more, distances say little
+# Densest where a cluster is as large as a typical class.
 _CLUSTER_COUNTS = {
     "encoder": (3, 5, 7, 8, 9, 10, 11, 12, 14, 16, 20, 28, 48),
     "colour": (6, 10, 16, 24),
 }
-_LEADING_AXES, _BURES_DIRECTIONS = 6, 4
-_REPEATS_PER_COUNT = 10
+_LEADING_AXES, _BURES_DIRECTIONS = 6, 4  # each further one raises its family's bar
+_REPEATS_PER_COUNT = 10  # for the tests that have no count of repeats to show a collapse
 # Parts of the level. A thinned class is common and the hardest to see, so it gets the most.
 _WEIGHTS = {
     "classes": {"under": 40.0, "over": 4.0},
@@ -172,5 +173,5 @@ def tails(
 
 def halving_shares(count: int, columns: int) -> np.ndarray:
     """Return shares (steps, columns) of 0.45 / 2^step, down to `MIN_GROUP` of `count`."""
-    steps = int(np.clip(np.log2(MAX_SHARE * max(count, 1) / MIN_GROUP) + 1, 1, 7))
-    return np.tile(MAX_SHARE * 0.5 ** np.arange(steps)[:, None], columns)
+    steps = int(np.clip(np.log2(_WIDEST_TAIL * max(count, 1) / MIN_GROUP) + 1, 1, _TAILS))
+    return np.tile(_WIDEST_TAIL * 0.5 ** np.arange(steps)[:, None], columns)

@@ -13,7 +13,7 @@ import numpy as np
 from fidwitness.maths import shares, witnesses
 from fidwitness.maths.candidates import FOLDS, SIDES, Pool
 from fidwitness.maths.embedding import unit
-from fidwitness.maths.groups import Group, Groups
+from fidwitness.maths.groups import LARGEST, Group, Groups
 
 MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005  # the least effect of a finding, on held-out images
 MAX_PER_SIDE = 4  # more sheets than this are not read
@@ -24,8 +24,8 @@ _AS_LOPSIDED = 0.7  # a class stands for a group if it has this much of the grou
 _RELATED = 0.33  # the cosine above which two groups are kinds of one thing
 _DENSER = 2  # where one side is this much denser, images belong to a kind; a mirror gives less
 _SAME_AXIS = 0.6  # the correlation above which two directions rank images alike
+_SHEET = 20  # a direction's top images, which are an earlier finding's if most lie inside it
 _MIRRORED = 6  # a z-score that no search finds by chance
-_CLEAR = 2  # the z-score that held-out shares need once other findings are set aside
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ def discover(pools: Mapping[str, Pool], groups: Groups, all_differ: bool) -> lis
     """
     whites = {view: witnesses.whitener(pool.points) for view, pool in pools.items()}
     found, runners_up, is_fake = list[Defect](), dict[str, Defect](), groups.is_fake
-    remaining, largest = np.ones(len(is_fake), dtype=bool), _LOCAL if all_differ else 0.5
+    remaining, largest = np.ones(len(is_fake), dtype=bool), _LOCAL if all_differ else LARGEST
     for _ in range(4 * MAX_PER_SIDE):
         counts = {side: sum(defect.side == side for defect in found) for side in SIDES}
         sides = [side for side in SIDES if counts[side] < MAX_PER_SIDE]
@@ -61,7 +61,7 @@ def discover(pools: Mapping[str, Pool], groups: Groups, all_differ: bool) -> lis
         if not ranked:
             break
         group = _clearest(pools, whites, [g for g in ranked if g.side == ranked[0].side])
-        defect = _measure(pools[group.view], group, remaining, whites[group.view], all_differ)
+        defect = _measure(pools[group.view], group, whites[group.view], all_differ)
         if not any(_repeats(pools, defect, earlier) for earlier in found):
             if defect.significant:
                 found.append(defect)
@@ -119,9 +119,7 @@ def _clearest(
         best = part
 
 
-def _measure(
-    pool: Pool, group: Group, remaining: np.ndarray, white: np.ndarray, narrow: bool
-) -> Defect:
+def _measure(pool: Pool, group: Group, white: np.ndarray, narrow: bool) -> Defect:
     """Fit direction and threshold without each fold in turn, and count that fold's images.
 
     A `narrow` measure stays close to the group: all around it the sides differ too, or nowhere.
@@ -151,9 +149,7 @@ def _measure(
     for held in folds:
         inside[held] = scores[held] > cut(~held)
     direction, threshold = fit(every), cut(every)
-    large = is_large(inside[heavy].mean(), inside[~heavy].mean()) and (
-        remaining.all() or shares.z_scores(inside[:, None], ~heavy)[0] > _CLEAR
-    )
+    large = is_large(inside[heavy].mean(), inside[~heavy].mean())
     along = pool.points @ direction
     return Defect(
         side=group.side,
@@ -195,7 +191,7 @@ def _repeats(pools: Mapping[str, Pool], new: Defect, earlier: Defect) -> bool:
         return new.seed_class == earlier.seed_class
     heavy = pools[new.view].heavy(new.side)
     scores, old = (_scores(pools, defect)[heavy] for defect in (new, earlier))
-    if np.median(np.abs(old[np.argsort(-scores)[:20]])) > abs(earlier.threshold or 0):
+    if np.median(np.abs(old[np.argsort(-scores)[:_SHEET]])) > abs(earlier.threshold or 0):
         return True
     with np.errstate(invalid="ignore", divide="ignore"):
         return bool(abs(np.corrcoef(scores, old)[0, 1]) > _SAME_AXIS)
@@ -214,7 +210,7 @@ def _best_of(
     for rows in (remaining, np.ones_like(remaining)):
         if ranked := [g for g in groups.strongest([side], rows) if g.view != "colour"]:
             group = ranked[0] if rows.all() else max(ranked, key=lambda group: group.z_score)
-            defect = _measure(pool, group, rows, whites["encoder"], narrow=True)
+            defect = _measure(pool, group, whites["encoder"], narrow=True)
             inside = pool.points @ defect.direction > defect.threshold
             # If its direction has turned into that mirror after all, it needs the mirror's p-value.
             if rows.all() or abs(shares.z_scores(inside[:, None], pool.is_fake)[0]) < _MIRRORED:

@@ -8,6 +8,7 @@ import numpy as np
 from fidwitness.maths.candidates import Candidates
 from fidwitness.maths.scan import LEVEL, PARTS, Scan
 
+LARGEST = 0.5  # of the images; beyond this a group is the complement of a smaller one
 _TRIED = 40  # of a family's strongest groups; the rest are weaker cuts of the same images
 
 
@@ -30,7 +31,7 @@ class Groups:
         self.scan = Scan(is_fake, [each.family for each in candidates], PARTS["findings"], rng)
 
     def strongest(
-        self, sides: Iterable[str], remaining: np.ndarray, largest: float = 0.5
+        self, sides: Iterable[str], remaining: np.ndarray, largest: float = LARGEST
     ) -> list[Group]:
         """Return groups of the `remaining` rows (n,): the significant first, then by z-score.
 

@@ -8,12 +8,16 @@ import numpy as np
 
 from fidwitness.maths import spectra
 
-FINE = slice(5, 7)  # the bands with periods of 3 to 5 pixels; a finer one is mostly compression's
+FINE = slice(5, 7)  # the bands with periods of 2 to 3 pixels; the last is mostly compression's
+_MIDDLE = slice(3, 6)  # 3 to 6 pixels
+# Offsets: what passes for black, the clipping of most photographs, and the grain of whole levels.
+_BLACK, _FEW_CLIPPED, _ROUNDING = 16, 0.04, 0.3
+_WHITE = 3  # noise adds at most this many times as much power at 3 pixels as to the grain
 
 
 def brightness(summaries: np.ndarray) -> np.ndarray:
     """Return log(mean brightness + 16), (n,)."""
-    return np.log(summaries["mean"][:, 0] + 16)
+    return np.log(summaries["mean"][:, 0] + _BLACK)
 
 
 def contrast(summaries: np.ndarray) -> np.ndarray:
@@ -33,7 +37,7 @@ def tint(summaries: np.ndarray) -> np.ndarray:
 
 def clipping(summaries: np.ndarray) -> np.ndarray:
     """Return log(share of values at the image's extremes + 0.04), (n,)."""
-    return np.log(summaries["clipped"] + 0.04)
+    return np.log(summaries["clipped"] + _FEW_CLIPPED)
 
 
 def detail(summaries: np.ndarray) -> np.ndarray:
@@ -49,12 +53,12 @@ def fine_detail(summaries: np.ndarray) -> np.ndarray:
 
 def edges(summaries: np.ndarray) -> np.ndarray:
     """Return `detail` in the middle bands, (n, 3). Sharpening raises them; noise hardly."""
-    return detail(summaries)[:, 3:6]
+    return detail(summaries)[:, _MIDDLE]
 
 
 def grain(summaries: np.ndarray) -> np.ndarray:
     """Return log(the grain of brightness + 0.3), (n,)."""
-    return np.log(summaries["grain"][:, 0] + 0.3)
+    return np.log(summaries["grain"][:, 0] + _ROUNDING)
 
 
 def excess_is_white(real: np.ndarray, fake: np.ndarray) -> bool:
@@ -68,7 +72,7 @@ def excess_is_white(real: np.ndarray, fake: np.ndarray) -> bool:
         return np.median([summaries["grain"][:, 0] ** 2, np.exp(coarser)], axis=1)
 
     finest, coarser = powers(fake) - powers(real)
-    return bool(3 * finest > coarser)
+    return bool(_WHITE * finest > coarser)
 
 
 def peaks(real: np.ndarray, fake: np.ndarray) -> np.ndarray:

@@ -13,7 +13,8 @@ from fidwitness.maths import colours, measures, neighbours, spectra
 from fidwitness.results.base import Shown, top
 from fidwitness.results.fault import Curves, Fault
 
-_LEAST_CAST = 3.0  # levels
+_LEAST_CAST, _HUES = 3.0, 12  # levels, along one of so many hues
+_QUARTILES = 1.5  # they may show this much less of a peak: busy images hide a faint one
 _LEAST_PEAK = 2.5  # times the power around it. JPEG at quality 20 makes peaks of 1.3
 
 
@@ -89,7 +90,7 @@ def _describe(sample: _Sample, kind: Kind, p_value: float) -> Fault:
 def _cast(sample: _Sample) -> Suspect:
     real, fake = (measures.tint(side) for side in (sample.real, sample.fake))
     # Directions of hue that are fixed beforehand, so that the test allows for the choice.
-    angles = np.arange(12) * np.pi / 6
+    angles = np.arange(_HUES) * 2 * np.pi / _HUES
     hues = np.array([np.cos(angles), np.sin(angles)])
     best = int(np.argmax((np.median(fake, axis=0) - np.median(real, axis=0)) @ hues))
     hue = colours.hue_name(colours.to_rgb(np.r_[0, hues[:, best]]))
@@ -117,7 +118,7 @@ def _pattern(sample: _Sample) -> Suspect:
     real, fake = np.split(scores[:, best[0], best[1]], [len(sample.real)])
     means = [side.mean(axis=0) for side in np.split(logs, [len(sample.real)])]
     # The mean's peak could be a minority's, so the quartiles must show it too.
-    size = np.exp(min(heights[best], 1.5 * measures.shift(real, fake))) / _LEAST_PEAK
+    size = np.exp(min(heights[best], _QUARTILES * measures.shift(real, fake))) / _LEAST_PEAK
 
     def describe(p_value: float) -> Fault:
         period = spectra.period(

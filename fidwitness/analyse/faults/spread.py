@@ -18,6 +18,7 @@ _COUNT = 1000  # images a side for variety; its error is then a few per cent
 _LOW, _COLLAPSED = 0.5, 0.25
 # The most of each side whose nearest image is on the other. It is a half for two real samples.
 _OVERLAP = 0.1
+_LAYOUT = slice(6)  # the coarsest terms of a signature, which blur and noise leave alone
 _CLEAR = 3  # the z-score of a classifier that does better than chance
 _MEASURE = "effective number of different images"
 
@@ -35,7 +36,7 @@ def crowded(pair: Pair, found: Crowding, rows: list[np.ndarray]) -> Suspect:
     if ratio <= _COLLAPSED and pair.real.facts is not None and pair.fake.facts is not None:
         # Heavy blur or noise crowds the codes too, but leaves each image its own layout.
         bits = (
-            np.unpackbits(facts["signature"][own], axis=1).reshape(-1, 16, 16)[:, :6, :6]
+            np.unpackbits(facts["signature"][own], axis=1).reshape(-1, 16, 16)[:, _LAYOUT, _LAYOUT]
             for facts, own in zip((pair.real.facts, pair.fake.facts), rows, strict=True)
         )
         among = crowding(*(side.reshape(len(side), -1).astype(np.float32) for side in bits))
