@@ -4,6 +4,7 @@ Every case runs the functions that `compare` runs, at their defaults. "plain" is
 witness: the max-sliced Bures direction of the raw codes, with images ranked by squared score.
 """
 
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -115,12 +116,19 @@ def repeated(draw, labelled, count, share, pictures):
     """The `share` of the fakes are black, or else repeat some `pictures`."""
     few = draw.take(pictures) if pictures else [("black", 0)]
     bad = few * round(share * count / len(few))
-    significant = analyse(draw, draw.take(count), bad + draw.take(count - len(bad)), labelled)[3]
+    _, _, found, significant = analyse(
+        draw, draw.take(count), bad + draw.take(count - len(bad)), labelled
+    )
     right = [
         w for w in significant if w.view == "repeats" and w.traits == ["black"] * (not pictures)
     ]
     size = right[0].fake_share if right else 0.0
-    return {"named, share within a fifth": abs(size - share) <= share / 5, "share": size}
+    return {
+        "named, share within a fifth": abs(size - share) <= share / 5,
+        "share": size,
+        "called a collapse": "collapse" in kinds(found),
+        "any fault": bool(found.overall),
+    }
 
 
 def hair(draw, labelled):
@@ -128,7 +136,19 @@ def hair(draw, labelled):
     lost = next(label for label in draw.classes if np.mean(draw.labels == label) >= 0.05)
     significant = analyse(draw, draw.take(1000), draw.take(1000, keep={lost: 0}), False)[3]
     shown = [share_of(w.real_images, label=lost) for w in significant if w.side == "under"]
-    return {"right sheet": max(shown, default=0) >= 0.8, "findings": len(significant)}
+    names = {f"{lost}: {w.remarks}" for w in significant}
+    return {
+        "right sheet": max(shown, default=0) >= 0.8,
+        "findings": len(significant),
+        "names": names,
+    }
+
+
+hair.summarise = lambda rows: {
+    "right sheet": np.mean([row["right sheet"] for row in rows]),
+    "findings": np.mean([row["findings"] for row in rows]),
+    "names": Counter(sorted(name for row in rows for name in row["names"])),
+}
 
 
 def seeds(draw, labelled):

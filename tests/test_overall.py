@@ -67,6 +67,11 @@ def test_a_fault_alone_explains_the_distance_and_leaves_no_finding(kind, encoded
     assert fidwitness.compare(REAL, fakes) == result and not encoded
 
 
+def test_two_faults_are_simulated_together():
+    result = fidwitness.compare(REAL, data.noisy(data.blurred(FAKE, 1.2), 5))
+    assert set(kinds(result)) == {"blur", "noise"} and result.unexplained < 0.2
+
+
 def test_a_missing_kind_is_found_beyond_a_blur(cli):
     real = REAL.copy()
     real[:25, :, :, 1] = 255 - real[:25, :, :, 1] // 4
@@ -158,7 +163,7 @@ def test_variety_counts_pictures():
     found = variety.crowding(real, rng.normal(size=(10, 200)).repeat(30, axis=0))
     assert found.fake == pytest.approx(10, rel=0.05) and found.real > 100
     step = found.pooled[300:].mean() - found.pooled[:300].mean()
-    assert step == pytest.approx((1 / found.fake - 1 / found.real) / 2, rel=1e-3)
+    assert step == pytest.approx((1 / found.fake - 1 / found.real) / 2, rel=0.02)
 
 
 def test_kid_and_its_error_by_chance():

@@ -16,11 +16,13 @@ def shared_cache(samples):
     """The reals are encoded once."""
 
 
-def test_a_fifth_of_the_fakes_black():
-    result = fidwitness.compare(REAL, np.concatenate([FAKE[:120], 0 * FAKE[120:]]))
+@pytest.mark.parametrize("count", [30, 90])
+def test_black_fakes_are_a_finding_with_their_share_and_no_collapse(count):
+    fake = np.concatenate([0 * FAKE[:count], FAKE[count:-3], FAKE[-6:-3]])  # with a few twins
+    result = fidwitness.compare(REAL, fake)
     (finding,) = result.findings
-    assert (finding.view, finding.traits, finding.fake_share) == ("repeats", ["black"], 0.2)
-    assert all(int(name) >= 120 for name in finding.fake_images)
+    assert (finding.view, finding.traits, finding.fake_share) == ("repeats", ["black"], count / 150)
+    assert all(int(name) < count for name in finding.fake_images)
     assert not result.overall and "black images" in result.summary[0]
 
 
@@ -62,4 +64,4 @@ def test_mirrored_and_shifted_copies_are_copies():
     fake[:10], fake[10:20] = REAL[:10, :, ::-1], np.roll(REAL[10:20], (1, -2), axis=(1, 2))
     result = fidwitness.compare(REAL, fake)
     assert result.fake_images.copy_of.tolist() == [*range(20), *[-1] * 130]
-    assert result.summary[0] == "Of the fakes, 13% copy a real image."
+    assert result.summary[0] == "Copies of real images make up 13% of the fakes."

@@ -60,9 +60,9 @@ def duplicates(role: str, images: MomentSet, groups: np.ndarray) -> list[Check]:
     message = f"{_some(len(repeats), images, role)} another {role} image, exactly or nearly."
     if sizes.max() >= 4:
         message += f" One picture occurs {sizes.max() + 1:,} times."
-    if len(repeats) >= 0.01 * len(groups):
+    if len(repeats) >= (1 - _MOSTLY_DISTINCT) * len(groups):
         message += (
-            " The generator has collapsed onto them, or seeds were reused."
+            " The generator may have collapsed onto them, or seeds were reused."
             if role == "fake"
             else " They weigh more than they should."
         )

@@ -10,6 +10,7 @@ from fidwitness.maths.scan import LEVEL, PARTS
 _SIZES = (2, 4, 8, 16, 64)  # the least that a unit must hold to count, each a test
 # The least effect. Up to about 2% of any set are related by nature or by chance.
 _MIN_RATIO, _MIN_DIFFERENCE = 1.5, 0.01
+_MOST = 0.75  # if large units hold this much of the excess, the odd pair of twins is no part of it
 _TESTS = len(_SIZES) + 1  # with that of copying
 
 
@@ -29,14 +30,13 @@ def among_fakes(pair: Pair) -> Repeats | None:
     count, units = min(len(images.names) for images in pair.sets), pair.units_by_side
     sampled = [np.bincount(own[s.order[:count]]) for own, s in zip(units, pair.sets, strict=True)]
 
-    def p_value(least: int) -> float:
-        real, fake = (int(np.sum(sizes[sizes >= least] - 1)) for sizes in sampled)
-        return _p_value(real, fake, count, count)
-
-    tests = {least: p_value(least) for least in _SIZES}
-    least = min(tests, key=tests.__getitem__)
-    found = Repeats([np.bincount(own)[own] for own in units], least, tests[least])
-    return found if found.p_value <= LEVEL else None
+    surplus = {n: [int(np.sum(sizes[sizes >= n] - 1)) for sizes in sampled] for n in _SIZES}
+    tests = {n: _p_value(real, fake, count, count) for n, (real, fake) in surplus.items()}
+    excess = {n: fake - real for n, (real, fake) in surplus.items() if tests[n] <= LEVEL}
+    if not excess:
+        return None
+    least = max(n for n in excess if excess[n] >= _MOST * max(excess.values()))
+    return Repeats([np.bincount(own)[own] for own in units], least, tests[least])
 
 
 def copying(real_groups: np.ndarray, copy_of: np.ndarray) -> bool:

@@ -21,7 +21,12 @@ def _sentences(result: Comparison) -> Iterator[str]:
     said = [*_throughout(result), *_in_places(result)]
     if result.copying:  # it flatters every other number, so it is never the one left out
         share = _percent((result.copies or 0) / (result.fake.count or 1))
-        said.insert(2 if result.overall else 0, f"Of the fakes, {share} copy a real image.")
+        said.insert(
+            2 if result.overall else 0, f"Copies of real images make up {share} of the fakes."
+        )
+    swapped = any(check.kind == "channel-swap" for check in result.checks)
+    if swapped and any(fault.kind == "colour-cast" for fault in result.overall):
+        said.insert(0, "Red and blue look swapped between the sides; check how they are saved.")
     if result.real.fingerprint == result.fake.fingerprint:
         yield "Both sides are the same images."
     elif result.variety is None:
@@ -53,6 +58,9 @@ def _throughout(result: Comparison) -> Iterator[str]:
         elif rest > _MOSTLY and faults[0] is result.overall[0]:
             yield f"{opening} throughout, mostly in a way that we cannot name, though they {named}."
         else:
+            rest = (
+                1 - sum(round(20 * (fault.explained or 0)) for fault in faults) / 20
+            )  # as printed
             yield f"{opening} throughout: they {named}, which leaves {_about(rest)} unexplained."
     if result.all_differ and not result.overall:
         yield "The fakes differ from the reals throughout, in a way that we cannot name."
@@ -69,7 +77,7 @@ def _with_evidence(fault: Fault, result: Comparison) -> str:
 def _about(share: float) -> str:
     """A few hundred images give a share to about five points."""
     fives = 5 * round(20 * share)
-    return "under 5%" if fives == 0 else "nearly all" if fives == 100 else f"about {fives}%"
+    return "under 5%" if share < 0.045 else "nearly all" if fives == 100 else f"about {fives}%"
 
 
 def _in_places(result: Comparison) -> Iterator[str]:
@@ -87,7 +95,7 @@ def _in_places(result: Comparison) -> Iterator[str]:
     elif result.overall or result.all_differ:
         opening = "Where they differ most,"
     if clauses:
-        yield f"{opening} {_listed(clauses)}."
+        yield f"{opening} {'; '.join(clauses)}."
 
 
 def _clause(w: Witness, result: Comparison, later: bool) -> str:
@@ -95,24 +103,24 @@ def _clause(w: Witness, result: Comparison, later: bool) -> str:
     if w.whole_class:
         return _of_class(next(row for row in result.classes if row.label == w.label))
     if w.view == "repeats":
-        return f"{w.remarks or 'some'} images come again and again {sizes}"
-    remarks = f", {w.remarks.replace('; ', ' and ')}" if w.remarks else ""
+        return f"{w.remarks or 'some'} images come again and again, {sizes}"
+    remarks = f" ({w.remarks})" if w.remarks else ""
     if result.all_differ:  # a generator can make poor horses, and so none that look like the reals
         many = "most" if max(w.real_share or 0, w.fake_share or 0) > 0.5 else "some"
         light = "fake" if w.side == "under" else "real"
-        return f"too few {light}s match the look of {many} {w.heavy}s{remarks} {sizes}"
+        return f"too few {light}s match the look of {many} {w.heavy}s{remarks}, {sizes}"
     subject = "another kind of image" if later else "one kind of image"
     amount = "rare" if w.side == "under" else "common"
-    return f"{subject}{remarks and f'{remarks},'} is too {amount} {sizes}"
+    return f"{subject}{remarks} is too {amount}, {sizes}"
 
 
 def _of_class(row: ClassRow) -> str:
     sizes = _sizes(row.real_share, row.estimated_fake_share)
-    return f"the class {row.label} is too {row.verdict} {sizes}"
+    return f"the class {row.label} is too {row.verdict}, {sizes}"
 
 
 def _sizes(real: float | None, fake: float | None) -> str:
-    return f"({_percent(fake)} of fakes, {_percent(real)} of reals)"
+    return f"at {_percent(fake)} of fakes to {_percent(real)} of reals"
 
 
 def _percent(share: float | None) -> str:

@@ -72,7 +72,9 @@ def words(pair: Pair, side: str, ranked: np.ndarray, only_blank: bool = False) -
     if blank or only_blank:
         return blank[:1]
     masks = {"black and white": values["vivid colours"] < _FLAT}
-    masks |= {hue: unusual(share) & (share > _PATCH) for hue, share in hues(pair).items()}
+    if shares := hues(pair):  # only the hue that the group has most of, beyond the others
+        hue = max(shares, key=lambda hue: shares[hue][rows].mean() - shares[hue][outside].mean())
+        masks[hue] = unusual(shares[hue]) & (shares[hue] > _PATCH)
     found = fitting(masks)[:1]
     redundant = ("dull colours", "vivid colours") if found else ()
     return (found + fitting({w: unusual(v) for w, v in values.items() if w not in redundant}))[:2]

@@ -75,6 +75,8 @@ def command(config: Path | None, out: Path, no_report: bool, json: bool, **given
                 f"{'pass' if verdict.passed else 'FAIL'}  {verdict.rule}: {verdict.message}{sheet}"
             )
             say(words.visible(line), colour=None if verdict.passed else "red")
+        if result.overall:  # a fault throughout can be why a mode looks lost
+            say("\n".join(["", *map(words.visible, result.summary)]))
         say_checks(result.checks)
         link = "" if no_report else f" Report: {out / 'index.html'}"
         say(f"\nGate {'passed' if result.passed else 'failed'}.{link}", bold=True)

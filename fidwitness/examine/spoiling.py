@@ -4,7 +4,8 @@ A fault's strength is fitted on pixels alone, so its effect on a distance is mea
 """
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from fidwitness.workers import cores
 
 _FITTED, _FITTED_PIXELS = 64, 2**23  # images that settle a strength, and fewer if they are large
 _ROUNDS, _STEP = 6, 0.7  # a measure can move twice as far as its strength, so steps are damped
-Spoil = Callable[[int, np.ndarray], np.ndarray]  # takes an image's number and its pixels
+Step = tuple[Simulation, np.ndarray]  # a fault, and its strength
 
 
 def spoil(
@@ -34,41 +35,49 @@ def spoil(
     area = max(pixels.size // 3 for _, pixels in real.pixels(rows[:4].tolist()))
     some = rows[: int(np.clip(_FITTED_PIXELS // area, 8, _FITTED))].tolist()
     originals = [(place[row], pixels) for row, pixels in real.pixels(some)]
-    quality, steps, codes = _jpeg_quality(real, fake), list[Spoil](), []
+    quality, encoder, codes = _jpeg_quality(real, fake), network.encoder(), []
 
-    def spoiled(number: int, pixels: np.ndarray, *more: Spoil) -> np.ndarray:
-        values = pixels.astype(np.float32)
-        for step in (*steps, *more):
-            values = step(number, values)
-        return _saved(values, quality)
-
-    def work(chunk: list[tuple[int, Any]]) -> tuple[np.ndarray, ...]:
-        numbers = [place[row] for row, _ in chunk]
-        images = [spoiled(place[row], pixels) for row, pixels in chunk]
+    def work(steps: list[Step], chunk: list[tuple[int, Any]]) -> tuple[np.ndarray, ...]:
+        images = [_spoiled(steps, place[row], pixels, quality) for row, pixels in chunk]
         found = encoder.codes([encoder.stage([image]) for image in images])
         facts = np.concatenate([describe([decode(image)]) for image in images])
-        return np.array(numbers), found, facts, _summaries(images)
+        return np.array([place[row] for row, _ in chunk]), found, facts, _summaries(images)
 
-    encoder = network.encoder()
-    for kind in kinds:
-        simulation = SIMULATIONS[kind](real.summaries, fake.summaries)
+    for count, kind in enumerate(kinds, start=1):
+        makers = (make for name, make in SIMULATIONS.items() if name in kinds[:count])
+        chosen = [make(real.summaries, fake.summaries) for make in makers]
         # The aim is the step from all reals to all fakes, so these few need not be typical.
-        aim = _level(simulation, fake.summaries) - _level(simulation, real.summaries)
-        aim += _level(simulation, real.summaries[some])
-        strength = np.zeros_like(aim)
-        for _ in range(_ROUNDS):
-            trial = [spoiled(*pair, simulation.at(strength)) for pair in originals]
-            strength = strength + _STEP * (aim - _level(simulation, _summaries(trial)))
-        steps.append(simulation.at(strength))
-        tasks, done = chunks(real.pixels(place), encoder.batch_size), []
+        aims = [
+            _level(s, fake.summaries) - _level(s, real.summaries) + _level(s, real.summaries[some])
+            for s in chosen
+        ]
+        steps, done = _fitted(chosen, aims, originals, quality), []
+        tasks = chunks(real.pixels(place), encoder.batch_size)
         with network.run.observer.task(f"Simulating {kind}", len(rows)) as advance:
-            for part in encoder.in_streams(work, tasks, cores()):
+            for part in encoder.in_streams(partial(work, steps), tasks, cores()):
                 done.append(part)
                 advance(len(part[0]))
         numbers, *arrays = map(np.concatenate, zip(*done, strict=True))
         own, facts, summaries = (array[np.argsort(numbers)] for array in arrays)
         codes.append(own)
     return Spoiled(list(kinds), rows, codes, facts, summaries)
+
+
+def _fitted(
+    chosen: list[Simulation],
+    aims: list[np.ndarray],
+    originals: list[tuple[int, np.ndarray]],
+    quality: int,
+) -> list[Step]:
+    """Fit the faults together, as one can hide another: noise fills in what blur has taken."""
+    steps = [(simulation, 0 * aim) for simulation, aim in zip(chosen, aims, strict=True)]
+    for _ in range(_ROUNDS * len(chosen)):
+        trial = _summaries([_spoiled(steps, *pair, quality) for pair in originals])
+        steps = [
+            (simulation, strength + _STEP * (aim - _level(simulation, trial)))
+            for (simulation, strength), aim in zip(steps, aims, strict=True)
+        ]
+    return steps
 
 
 def _level(simulation: Simulation, summaries: np.ndarray) -> np.ndarray:
@@ -85,7 +94,10 @@ def _jpeg_quality(real: CodeSet, fake: CodeSet) -> int:
     return qualities[0] and qualities[1]
 
 
-def _saved(values: np.ndarray, quality: int) -> np.ndarray:
+def _spoiled(steps: list[Step], number: int, pixels: np.ndarray, quality: int) -> np.ndarray:
+    values = pixels.astype(np.float32)
+    for simulation, strength in steps:
+        values = simulation.apply(strength, number, values)
     pixels = np.rint(values).clip(0, 255).astype(np.uint8)
     if not quality:
         return pixels

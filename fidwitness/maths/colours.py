@@ -9,8 +9,11 @@ BINS = LEVELS**3
 # Brightness, then two axes of colour that are 0 for grey: red less blue, and green less both.
 PLANES = np.array([[0.299, 0.587, 0.114], [0.5, 0, -0.5], [-0.25, 0.5, -0.25]], np.float32)
 # Each name takes the hues up to this many degrees.
-_HUES = {"red": 15, "orange or brown": 45, "yellow": 70, "green": 165, "turquoise": 195}
-_HUES |= {"blue": 255, "purple": 295, "pink": 345}
+_HUES = {"red": 15, "orange": 45, "yellow": 70, "green": 165, "turquoise": 195}
+_HUES |= {"blue": 255, "purple": 315, "pink": 345}
+# Five levels cannot tell these apart, as they differ more in lightness than in hue.
+_TOGETHER = dict.fromkeys(("red", "pink"), "red or pink")
+_TOGETHER |= dict.fromkeys(("orange", "yellow"), "yellow or brown")
 
 
 def to_planes(pixels: np.ndarray) -> np.ndarray:
@@ -31,11 +34,12 @@ def histograms(pixels: np.ndarray) -> np.ndarray:
 
 
 def named_shares(shares: np.ndarray) -> dict[str, np.ndarray]:
-    """Return the share (n,) of each hue, from `histograms` (n, 125). Near greys have none."""
+    """Return the share (n,) of each hue, from `histograms` (n, 125)."""
     bins = np.indices((LEVELS,) * 3).reshape(3, -1).T
-    # One step between channels can be a grey that happens to straddle the edge of a bin.
-    names = np.array([hue_name(rgb) if np.ptp(rgb) > 1 else "" for rgb in bins])
-    return {name: shares[:, names == name].sum(axis=1) for name in _HUES}
+    names = np.array([_TOGETHER.get(name, name) for name in map(hue_name, bins)])
+    # One step between channels counts half: it can be a grey that straddles the edge of a bin.
+    weights = np.minimum(np.ptp(bins, axis=1), 2) / 2
+    return {name: shares @ (weights * (names == name)) for name in dict.fromkeys(names.tolist())}
 
 
 def hue_name(rgb: np.ndarray) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fidwitness.maths import shares, witnesses
-from fidwitness.maths.candidates import FOLDS, SIDES, Pool
+from fidwitness.maths.candidates import FOLDS, MIN_GROUP, SIDES, Pool
 from fidwitness.maths.embedding import unit
 from fidwitness.maths.groups import LARGEST, Group, Groups
 
@@ -150,6 +150,7 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, narrow: bool) -> Defec
         inside[held] = scores[held] > cut(~held)
     direction, threshold = fit(every), cut(every)
     large = is_large(inside[heavy].mean(), inside[~heavy].mean())
+    large &= bool(np.bincount(heavy).min() >= MIN_GROUP)  # or its share would be anything
     along = pool.points @ direction
     return Defect(
         side=group.side,

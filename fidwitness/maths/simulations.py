@@ -17,10 +17,6 @@ class Simulation:
     # Takes a strength (k,), which moves the measure by about as much; a seed; and RGB (h, w, 3).
     apply: Callable[[np.ndarray, int, np.ndarray], np.ndarray]
 
-    def at(self, strength: np.ndarray) -> Callable[[int, np.ndarray], np.ndarray]:
-        """Return `apply` at one strength (k,)."""
-        return partial(self.apply, strength)
-
 
 def _filtered(
     low: float, high: float, strength: np.ndarray, _: int, image: np.ndarray
@@ -88,16 +84,17 @@ def _always(apply: Callable, *columns: Callable) -> Callable[[np.ndarray, np.nda
     return lambda real, fake: Simulation(measure, apply)
 
 
-# By kind: what makes a simulation, from the summaries of the reals and the fakes.
+# By kind: what makes a simulation, from the summaries of the reals and the fakes. They are
+# applied in this order, so that no blur takes away a pattern or noise.
 SIMULATIONS = {
     "blur": _always(partial(_filtered, -np.inf, 0), measures.detail),
     "over-sharp": _always(partial(_filtered, 0, np.inf), measures.detail),
-    "noise": _always(_noisy, lambda summaries: summaries["grain"] ** 2),
-    "periodic-pattern": _pattern,
     **dict.fromkeys(("low-contrast", "high-contrast"), _always(_toned, measures.contrast)),
     **dict.fromkeys(
         ("darker", "brighter"), _always(_toned, measures.contrast, measures.brightness)
     ),
     **dict.fromkeys(("dull-colour", "vivid-colour"), _always(_saturated, measures.saturation)),
     "colour-cast": _always(_cast, measures.tint),
+    "periodic-pattern": _pattern,
+    "noise": _always(_noisy, lambda summaries: summaries["grain"] ** 2),
 }

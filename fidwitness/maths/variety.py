@@ -15,21 +15,27 @@ _SHARPNESS = 6
 class Crowding:
     real: float
     fake: float
-    # Each image's mean likeness to all of both sides. The sides' means differ by half the
-    # difference of 1 / `real` and 1 / `fake`, so a test of these is a test of those.
+    typical: float  # the fakes' over the reals', by the median image, which no minority moves
+    # Each image's mean likeness to all of both sides, which is blind to the sides. Its means
+    # differ by half the difference of the sides' own mean likenesses, so it can test that.
     pooled: np.ndarray
     distances: tuple[np.ndarray, np.ndarray]  # between neighbouring rows of each side
 
 
 def crowding(real: np.ndarray, fake: np.ndarray) -> Crowding:
-    """Return 1 / mean k(x, y) over each side's pairs, for points (n, d) of equal count.
+    """Return 1 / the geometric mean of each image's mean k(x, y) on its side, for points (n, d).
 
-    That is the Vendi score of order 2, with a Gaussian kernel whose width the reals set.
+    That is Leinster and Cobbold's diversity of order 1, with a Gaussian kernel whose width the
+    reals set. The sides have equal counts.
     """
     both, count = np.vstack([real, fake]), len(real)
     squares = pairs.matrix(both, both)
     usual = float(squares[:count, :count].mean()) or float(squares.mean()) or 1.0
     likeness = kernels.decay(squares, _SHARPNESS / usual)
-    ours, theirs = (float(1 / likeness[s, s].mean()) for s in (slice(count), slice(count, None)))
+    logs = [-np.log(likeness[s, s].mean(axis=1)) for s in (slice(count), slice(count, None))]
+    ours, theirs = (float(np.exp(side.mean())) for side in logs)
+    typical = float(np.exp(np.median(logs[1]) - np.median(logs[0])))
     steps = np.sqrt(np.diag(squares, 1) / usual)
-    return Crowding(ours, theirs, likeness.mean(axis=1), (steps[: count - 1], steps[count:]))
+    return Crowding(
+        ours, theirs, typical, likeness.mean(axis=1), (steps[: count - 1], steps[count:])
+    )

@@ -114,7 +114,7 @@ def about_witnesses(result: Comparison) -> str:
         count = int(np.sum(~np.isnan(result.witnesses[0].real_scores)))
         return (
             f"The directions below set the fakes against {count} reals that were given the same "
-            f"{' and '.join(result.witnesses_beyond)}."
+            f"fault{'s' * (len(result.witnesses_beyond) > 1)}."
         )
     if (
         any(fault.kind in ("collapse", "no-overlap") for fault in result.overall)

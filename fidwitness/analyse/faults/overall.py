@@ -47,14 +47,13 @@ class Overall:
 def diagnose(pair: Pair, seed: int) -> Overall:
     rng, rows = np.random.default_rng(seed), [own[:_SAMPLE] for own in pair.rows]
     points = [pair.embedded[1][rows[0]], pair.embedded[1][len(pair.real.names) + rows[1]]]
-    is_fake, (crowding, sample) = (
-        np.repeat([False, True], list(map(len, rows))),
-        spread.variety(pair),
-    )
+    is_fake, crowding = np.repeat([False, True], list(map(len, rows))), spread.variety(pair)
     apart, told_apart = spread.apart(pair, points)
     found = _tested(is_fake, [*pixels.suspects(pair, rows, points), *apart], 1 - _VARIETY_PART, rng)
-    crowded = spread.crowded(pair, crowding, sample)
-    found += _tested(np.repeat([False, True], len(sample[0])), [crowded], _VARIETY_PART, rng)
+    crowded = spread.crowded(pair, crowding)
+    found += _tested(
+        np.repeat([False, True], len(crowded.scores) // 2), [crowded], _VARIETY_PART, rng
+    )
     kinds = {fault.kind: fault for _, fault in found}
     if "collapse" in kinds:  # the pixels of a few pictures say little of the generator
         found = [(s, fault) for s, fault in found if fault.period and s.size >= _ONE_PICTURE]

@@ -23,16 +23,26 @@ _CLEAR = 3  # the z-score of a classifier that does better than chance
 _MEASURE = "effective number of different images"
 
 
-def variety(pair: Pair) -> tuple[Crowding, list[np.ndarray]]:
-    """Return the crowding of equal samples of the images, repeats and all, and their rows."""
-    count = min(_COUNT, *(len(images.names) for images in pair.sets))
-    rows = [images.order[:count] for images in pair.sets]
+def variety(pair: Pair) -> Crowding:
+    """Return the crowding of equal samples of the images, repeats and all."""
+    return _crowding(pair, [images.order for images in pair.sets])[0]
+
+
+def _crowding(pair: Pair, rows: list[np.ndarray]) -> tuple[Crowding, list[np.ndarray]]:
+    rows = [own[: min(_COUNT, *map(len, rows))] for own in rows]
     return crowding(unit(pair.real.codes[rows[0]]), unit(pair.fake.codes[rows[1]])), rows
 
 
-def crowded(pair: Pair, found: Crowding, rows: list[np.ndarray]) -> Suspect:
-    """Return collapse or low variety. Its scores are those of the `rows` that `variety` gave."""
-    ratio = layouts = found.fake / found.real
+def crowded(pair: Pair, found: Crowding) -> Suspect:
+    """Return collapse or low variety, given the sets' `variety`. Its sides have equal counts."""
+    rows = [images.order[: len(found.pooled) // 2] for images in pair.sets]
+    distinct = [
+        len(own) / len(images.names) for own, images in zip(pair.rows, pair.sets, strict=True)
+    ]
+    if found.fake <= _LOW * found.real and distinct[1] > _COLLAPSED * distinct[0]:
+        # The repeats are then a finding, and it is the rest that must be crowded.
+        found, rows = _crowding(pair, pair.rows)
+    ratio = layouts = max(found.fake / found.real, found.typical)
     if ratio <= _COLLAPSED and pair.real.facts is not None and pair.fake.facts is not None:
         # Heavy blur or noise crowds the codes too, but leaves each image its own layout.
         bits = (
@@ -42,13 +52,16 @@ def crowded(pair: Pair, found: Crowding, rows: list[np.ndarray]) -> Suspect:
         among = crowding(*(side.reshape(len(side), -1).astype(np.float32) for side in bits))
         layouts = among.fake / among.real
     if max(ratio, layouts) <= _COLLAPSED:
-        number = f"{found.fake:.0f} different image{'s' * (found.fake >= 1.5)}"
+        number = "one image" if round(found.fake) == 1 else f"{found.fake:.0f} different images"
         kind, phrase = "collapse", f"have collapsed to about {number}"
         cause = "Mode collapse, a generator that ignores its noise, or a seed that is reused."
     else:
-        kind, phrase = "low-variety", f"have only {ratio:.0%} of the reals' variety"
+        kind, phrase = (
+            "low-variety",
+            f"have only {found.fake / found.real:.0%} of the reals' variety",
+        )
         cause = "Truncation, strong guidance, a low temperature, or the start of a collapse."
-    title = "Pairs of images of one side, by their distance over the reals' usual one"
+    title = "Distance between two images of the same side, where 1 is usual for reals"
     describe = partial(
         Fault,
         kind=kind,
@@ -80,12 +93,12 @@ def apart(pair: Pair, points: list[np.ndarray]) -> tuple[list[Suspect], bool]:
     leaning = partitions.discriminant(known, sides, 2).scores(both) @ [-1, 1]
     real, fake = nearest[count:real_count], 1 - nearest[real_count + count :]
     most = max(shares.interval(side.mean(), len(side))[1] for side in (real, fake))
-    title = "Images that a classifier had not seen, by its score: reals low, fakes high"
+    title = "A classifier's score on images that it had not seen"
     describe = partial(
         Fault,
         kind="no-overlap",
         message="The fakes do not overlap the reals: hardly any could pass for real.",
-        measure="share whose nearest image is on the other side",
+        measure="share nearest to the other side (50% if alike)",
         real=float(real.mean()),
         fake=float(fake.mean()),
         cause="A defect in every image, early training, or other reals than it was trained on.",
