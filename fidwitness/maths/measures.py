@@ -51,6 +51,16 @@ def fine_detail(summaries: np.ndarray) -> np.ndarray:
     return detail(summaries)[:, FINE].mean(axis=1)
 
 
+def middle_detail(summaries: np.ndarray) -> np.ndarray:
+    """Return `detail` at periods of 4 to 6 pixels, (n,), where noise cannot fill in for it."""
+    return detail(summaries)[:, _MIDDLE.start : FINE.start].mean(axis=1)
+
+
+def finest_detail(summaries: np.ndarray) -> np.ndarray:
+    """Return `detail` in the last band, (n,), where a picture has the least of its own."""
+    return detail(summaries)[:, -1]
+
+
 def edges(summaries: np.ndarray) -> np.ndarray:
     """Return `detail` in the middle bands, (n, 3). Sharpening raises them; noise hardly."""
     return detail(summaries)[:, _MIDDLE]

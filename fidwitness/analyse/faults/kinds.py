@@ -1,7 +1,7 @@
 """The faults that move one measure of every image's pixels. A new one is a row here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -148,4 +148,27 @@ KINDS = [
         "Outputs that overshoot their range and are clamped, as with strong guidance.",
         ("low-contrast", "high-contrast", "dull-colour", "vivid-colour", "over-sharp", *_TONES),
     ),
+]
+
+
+def _also(name: str, title: str, values: Values, least: float) -> Kind:
+    kind = next(kind for kind in KINDS if kind.name == name)
+    title = f"{title}, in % of contrast"
+    return replace(
+        kind,
+        measure=replace(
+            kind.measure,
+            title=title,
+            values=values,
+            least=least,
+            displayed=lambda s: 100 * np.exp(values(s) / 2),
+        ),
+    )
+
+
+# Blur and noise hide each other in their own measures, and then show on either side of those.
+# Subjects and compression move these bands more, so their least effects are larger.
+KINDS += [
+    _also("blur", "medium detail", measures.middle_detail, 0.6),
+    _also("noise", "finest detail", measures.finest_detail, 1.0),
 ]

@@ -87,5 +87,5 @@ def _causes(found: list[tuple[Suspect, Fault]]) -> Iterator[Fault]:
     # Nothing else makes a peak, and a peak is often the whole of the grain.
     for suspect, fault in sorted(found, key=lambda each: (not each[1].period, -each[0].size)):
         if fault.kind not in absorbed:
-            absorbed.update(suspect.absorbs)
+            absorbed.update([fault.kind, *suspect.absorbs])
             yield fault
