@@ -93,7 +93,7 @@ def test_a_missing_kind_is_found_beyond_a_blur(cli):
 def test_a_finding_that_a_slight_fault_brings_about_is_withdrawn(monkeypatch):
     """As when a fault explains little of KID, so that the search keeps all the reals."""
     monkeypatch.setattr("fidwitness.analyse.beyond._MATTERS", 2)
-    fakes = data.saturated(FAKE, 0.55)
+    fakes = data.toned(FAKE, offset=-40)
     assert fidwitness.gate(REAL, fakes, max_fid=1e9).findings
     result = fidwitness.compare(REAL, fakes)
     assert not result.findings and not result.witnesses_beyond
