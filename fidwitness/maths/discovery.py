@@ -149,9 +149,12 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, narrow: bool) -> Defec
     for held in folds:
         inside[held] = scores[held] > cut(~held)
     direction, threshold = fit(every), cut(every)
+    along = pool.points @ direction
+    if group.seed_class is not None and not is_large(inside[heavy].mean(), inside[~heavy].mean()):
+        # A thinned class has no edge for a cut to find, but its members are held out already.
+        inside, threshold = group.members, float(np.quantile(along, 1 - group.members.mean()))
     large = is_large(inside[heavy].mean(), inside[~heavy].mean())
     large &= bool(np.bincount(heavy).min() >= MIN_GROUP)  # or its share would be anything
-    along = pool.points @ direction
     return Defect(
         side=group.side,
         view=group.view,
