@@ -272,7 +272,7 @@ def copies(draw, labelled, variant):
     fake = draw.codeset(copied + draw.take(N - len(copied)))
     flagged = neighbours.copies(real, fake, neighbours.duplicates_in(real)) >= 0
     planted = np.array([f"/{variant}/" in name for name in fake.names])
-    return {"caught": flagged[planted].mean(), "false in 1000": 1000 * flagged[~planted].mean()}
+    return {"caught": flagged[planted].mean(), "others in 1000": 1000 * flagged[~planted].mean()}
 
 
 CASES = {

@@ -6,6 +6,7 @@ REAL:FAKE. With --cifar, each fault that can be simulated is planted on 1,000 im
 
 import argparse
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,7 @@ def main():
         "--kinds", nargs="+", default=sorted(SIMULATIONS.keys() & data.FAULTS.keys())
     )
     parser.add_argument("--draws", type=int, default=1, help="of the reals")
+    parser.add_argument("--radius", type=float, help="of a blur, in place of the just visible one")
     parser.add_argument("--lose", help="a class that the planted fakes lack as well")
     args = parser.parse_args()
     for pair in args.pairs:
@@ -48,10 +50,13 @@ def main():
     images, labels = data.cifar(args.cifar)
     rows = np.random.default_rng(0).permutation(len(images))[1::2]  # the half for reporting
     fakes = images[rows[:1200][labels[rows[:1200]] != args.lose][:1000]]
+    faults = data.FAULTS | (
+        {"blur": partial(data.blurred, radius=args.radius)} if args.radius else {}
+    )
     for kind in args.kinds:
         for seed in range(args.draws):
             own = np.random.default_rng(seed).choice(rows[1200:3000], 1000, replace=False)
-            sides = [(images[own], labels[own])], data.FAULTS[kind](fakes)
+            sides = [(images[own], labels[own])], faults[kind](fakes)
             report(kind, fidwitness.compare(*sides, encoder="inception-imagenet", seed=seed))
 
 

@@ -33,12 +33,12 @@ def explain(
     frechet_share: witnesses.FrechetShare,
 ) -> Comparison:
     """Return `result`, whose faults were `first`, as the `spoiled` reals show it to be."""
-    shares, faults = _shares_of_kid(pair, spoiled), first.of_pixels
+    (shares, error), faults = _shares_of_kid(pair, spoiled), first.of_pixels
     explained = sum(shares.values())
     if shares:
         faults = [replace(fault, explained=shares.get(fault.kind)) for fault in faults]
         faults.sort(key=lambda fault: -(fault.explained or 0))
-        result = replace(result, unexplained=max(0.0, 1 - explained))
+        result = replace(result, unexplained=max(0.0, 1 - explained), unexplained_error=error)
     gross = [fault for fault in first.of_spread if fault.kind != "low-variety"]
     if explained < _MATTERS:
         kept = result.witnesses
@@ -66,15 +66,18 @@ def explain(
     )
 
 
-def _shares_of_kid(pair: Pair, spoiled: Spoiled) -> dict[str, float]:
-    """KID is quadratic, so shares do not add: each fault gets what it removes after the last."""
+def _shares_of_kid(pair: Pair, spoiled: Spoiled) -> tuple[dict[str, float], float]:
+    """Return each fault's share, and the error of what is left.
+
+    KID is quadratic, so shares do not add: each fault gets what it removes after the last.
+    """
     fakes = pair.fake.codes[pair.fake.order[:_FAKES]]
     whole, error = kid.with_error(pair.real.codes[spoiled.rows], fakes)
     if not whole > _MEASURABLE * error:
-        return {}
+        return {}, 0.0
     left = [1.0, *(kid.with_error(codes, fakes)[0] / whole for codes in spoiled.codes)]
     steps = np.diff(1 - np.minimum.accumulate(left).clip(min=0))
-    return dict(zip(spoiled.kinds, steps.tolist(), strict=True))
+    return dict(zip(spoiled.kinds, steps.tolist(), strict=True)), error / whole
 
 
 def _unless_caused(witness: Witness, pair: Pair, spoiled: Spoiled) -> Witness:

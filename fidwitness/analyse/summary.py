@@ -10,7 +10,7 @@ from fidwitness.results.comparison import ClassRow, Comparison, Witness
 from fidwitness.results.fault import Fault
 
 _SENTENCES = _ITEMS = 3
-_LITTLE, _MOSTLY = 0.075, 0.8  # unexplained parts of KID: within its error, and the main story
+_LITTLE, _MOSTLY = 0.075, 0.8  # unexplained parts of KID: not worth a word, and the main story
 
 
 def summarised(result: Comparison) -> Comparison:
@@ -53,7 +53,9 @@ def _throughout(result: Comparison) -> Iterator[str]:
             else "They also differ"
         )
         named = _listed([_with_evidence(fault, result) for fault in faults[:_ITEMS]])
-        if (rest := result.unexplained) is None or rest < _LITTLE:
+        if (rest := result.unexplained) is None or rest < max(
+            _LITTLE, 2 * result.unexplained_error
+        ):
             yield f"{opening} throughout: they {named}."
         elif rest > _MOSTLY and faults[0] is result.overall[0]:
             yield f"{opening} throughout, mostly in a way that we cannot name, though they {named}."

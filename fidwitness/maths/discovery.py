@@ -195,8 +195,10 @@ def _repeats(pools: Mapping[str, Pool], new: Defect, earlier: Defect) -> bool:
         return new.seed_class == earlier.seed_class
     heavy = pools[new.view].heavy(new.side)
     scores, old = (_scores(pools, defect)[heavy] for defect in (new, earlier))
-    if np.median(np.abs(old[np.argsort(-scores)[:_SHEET]])) > abs(earlier.threshold or 0):
-        return True
+    theirs = np.abs(old) > abs(earlier.threshold or 0)
+    for own in (np.argsort(-scores)[:_SHEET], np.flatnonzero(scores > new.threshold)):
+        if 2 * theirs[own].sum() > len(own):
+            return True
     with np.errstate(invalid="ignore", divide="ignore"):
         return bool(abs(np.corrcoef(scores, old)[0, 1]) > _SAME_AXIS)
 

@@ -131,6 +131,7 @@ class Comparison(Distance):
     summary: list[str] = field(default_factory=list)
     overall: list[Fault] = field(default_factory=list)
     unexplained: float | None = None  # the share of KID that no simulated fault removes
+    unexplained_error: float = field(default=0.0, repr=False)  # its standard deviation by chance
     variety: Variety | None = None
     standard_error: float | None = None
     noise_floor: float | None = None
