@@ -161,11 +161,18 @@ def test_findings_hang_on_neither_the_seed_nor_the_order_of_the_rows():
         result = fidwitness.compare(
             save_codes("r", real[rows], classes[rows]), fake[others], seed=seed
         )
-        return [
-            (w.label, w.fake_share, rows[w.rows["real"]].tolist()) for w in result.findings
-        ], result.classes
+        sheets = [(w.label, w.fake_share, rows[w.rows["real"]].tolist()) for w in result.findings]
+        table = [(row.verdict, row.estimated_fake_share) for row in result.classes]
+        return (
+            sheets,
+            table,
+            np.array([row.estimated_fake_share_interval for row in result.classes]),
+        )
 
-    assert found(1) == found(2) == found(3) and found(1)[0][0][0] == "class-0"
+    first, *others = map(found, (1, 2, 3))
+    assert first[0][0][0] == "class-0"
+    for other in others:  # float32 products round differently at different rows
+        assert other[:2] == first[:2] and other[2] == pytest.approx(first[2], abs=1e-6)
 
 
 def test_a_share_above_a_half_is_measured():
