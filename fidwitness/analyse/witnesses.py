@@ -8,7 +8,7 @@ import numpy as np
 from fidwitness.analyse import repeats, traits
 from fidwitness.analyse.findings import EXAMPLES, Found, Search
 from fidwitness.analyse.labels import NAMED, label_of
-from fidwitness.analyse.pair import Pair
+from fidwitness.analyse.pair import Pair, fixed
 from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.maths import candidates, shares
 from fidwitness.maths.candidates import SIDES
@@ -58,8 +58,9 @@ def _described(search: Search, found: Found, frechet_share: FrechetShare | None)
     if heavy and not any(labels) and any(search.predicted):
         # A classifier puts any blot into some class, so there must be reals like these, of it.
         labels = search.predicted
-        backed = above[0] >= SHOWN and label(0, pair.real.labels) == label(1, labels)
-        name = label(1, labels) if backed else None
+        name = label(1, labels)
+        if above[0] < SHOWN or label(0, pair.real.labels) != name:
+            name = None
     else:
         name = label(heavy, labels)
     mostly = 2 * sum(labels[row] == name for row in members[heavy]) >= len(members[heavy])
@@ -127,9 +128,7 @@ def from_moments(real: MomentSet, fake: MomentSet, frechet_share: FrechetShare) 
     """Return two untested directions a side, for when a side has no images to permute."""
     second = [images.moments.second() for images in (real, fake)]
     # The rows of the pooled moment span the same leading axes as the images behind it would.
-    axes = Embedding.of_rows(
-        second[0] + second[1], candidates.CLUSTER_WIDTH, np.random.default_rng(0)
-    ).axes
+    axes = Embedding.of_rows(second[0] + second[1], candidates.CLUSTER_WIDTH, fixed()).axes
     a, b = (axes.T @ moment @ axes for moment in second)
     found = []
     for side, heavy, light, images in (("under", a, b, real), ("over", b, a, fake)):

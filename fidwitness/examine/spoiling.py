@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from fidwitness.codeset import CodeSet, Spoiled
+from fidwitness.maths.measures import quartiles
 from fidwitness.maths.simulations import SIMULATIONS, Simulation
 from fidwitness.runtime.network import Network
 from fidwitness.sources.decode import decode
@@ -81,7 +82,7 @@ def _fitted(
 
 
 def _level(simulation: Simulation, summaries: np.ndarray) -> np.ndarray:
-    return np.quantile(simulation.measure(summaries), (0.25, 0.5, 0.75), axis=0).mean(axis=0)
+    return quartiles(simulation.measure(summaries)).mean(axis=0)
 
 
 def _summaries(images: list[np.ndarray]) -> np.ndarray:

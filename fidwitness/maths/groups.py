@@ -29,6 +29,11 @@ class Groups:
     ) -> None:
         self.is_fake, self.candidates = is_fake, candidates
         self.scan = Scan(is_fake, [each.family for each in candidates], PARTS["findings"], rng)
+        self._p_values = {  # among all the images
+            (number, side): self.scan.test(number, side)[1]
+            for number, each in enumerate(candidates)
+            for side in each.family.weights
+        }
 
     def strongest(
         self, sides: Iterable[str], remaining: np.ndarray, largest: float = LARGEST
@@ -53,10 +58,7 @@ class Groups:
         own = self.candidates[number]
         if side not in own.family.weights:
             return
-        p, (z_scores, p_now) = (
-            self.scan.test(number, side)[1],
-            self.scan.test(number, side, remaining),
-        )
+        p, (z_scores, p_now) = self._p_values[number, side], self.scan.test(number, side, remaining)
         sizes, are_classes = np.count_nonzero(own.members[remaining], axis=0), own.view == "labels"
         allowed = (
             (sizes > 0) & (z_scores > 0) & (are_classes | (sizes <= largest * remaining.sum()))

@@ -91,10 +91,15 @@ def peaks(real: np.ndarray, fake: np.ndarray) -> np.ndarray:
     return np.minimum(spectra.prominence(theirs), spectra.prominence(theirs - ours))
 
 
+def quartiles(values: np.ndarray) -> np.ndarray:
+    """Return the three quartiles, (3, ...), of each column of `values` (n, ...)."""
+    return np.quantile(values, (0.25, 0.5, 0.75), axis=0)
+
+
 def shift(real: np.ndarray, fake: np.ndarray) -> float:
     """Return how far all three quartiles of all columns of `fake` (n, ...) are from `real`'s.
 
     It is the least of those steps, and 0 if they disagree, so a minority cannot move it far.
     """
-    low, high = (np.quantile(side, (0.25, 0.5, 0.75), axis=0) for side in (real, fake))
+    low, high = quartiles(real), quartiles(fake)
     return float(np.clip(0, np.min(high - low), np.max(high - low)))

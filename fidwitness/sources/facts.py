@@ -4,11 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from fidwitness.maths.colours import PLANES
 from fidwitness.sources.decode import Decoded
 
 _GRID = 16  # cosine frequencies per axis in a signature
-
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 FACTS = np.dtype(
     [
@@ -48,7 +47,7 @@ def describe(images: list[Decoded]) -> np.ndarray:
     facts["mean"] = planes.mean(axis=(2, 3))
     facts["saturation"] = (planes.max(axis=1) - planes.min(axis=1)).mean(axis=(1, 2))
     facts["grey"] = facts["saturation"] == 0
-    brightness = np.einsum("nchw,c->nhw", planes, _LUMA)
+    brightness = np.einsum("nchw,c->nhw", planes, PLANES[0])
     facts["contrast"] = brightness.std(axis=(1, 2))
     # Curvature over slope falls with blur and rises with noise, whatever the contrast.
     slopes = [np.diff(brightness, axis=axis) for axis in (1, 2)]

@@ -23,6 +23,10 @@ class Measure:
     applies: Callable[[np.ndarray, np.ndarray], bool] = lambda real, fake: True
 
 
+def _in_percent(log_power: Values) -> Values:
+    return lambda summaries: 100 * np.exp(log_power(summaries) / 2)
+
+
 BRIGHTNESS = Measure("brightness, 0 to 255", measures.brightness, 0.07, lambda s: s["mean"][:, 0])
 CONTRAST = Measure("contrast, in levels", measures.contrast, 0.1, lambda s: s["contrast"])
 COLOUR = Measure(
@@ -43,7 +47,7 @@ DETAIL = Measure(
     "fine detail, in % of contrast",
     measures.fine_detail,
     0.35,
-    lambda s: 100 * np.exp(measures.fine_detail(s) / 2),
+    _in_percent(measures.fine_detail),
     per_pixel=True,
 )
 EDGES = Measure(
@@ -161,7 +165,7 @@ def _also(name: str, title: str, values: Values, least: float) -> Kind:
             title=title,
             values=values,
             least=least,
-            displayed=lambda s: 100 * np.exp(values(s) / 2),
+            displayed=_in_percent(values),
         ),
     )
 

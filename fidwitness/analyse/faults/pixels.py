@@ -65,13 +65,14 @@ def _describe(sample: _Sample, kind: Kind, p_value: float) -> Fault:
     measure, form = kind.measure, kind.measure.number_format
     values = [measure.displayed(side) for side in (sample.real, sample.fake)]
     real, fake = (float(np.median(side)) for side in values)
-    curves = Curves.histograms(f"Images by {measure.title}", values[0], values[1], form)
     if measure.per_pixel:
         logs = np.array([np.median(measures.detail(s), axis=0) for s in (sample.real, sample.fake)])
         ends = f"period {1 / spectra.BANDS[0]:.0f} pixels", f"{1 / spectra.BANDS[-1]:.1f} pixels"
         title = "Strength of detail from coarse to fine, as a part of the reals' at equal contrast"
         ratios = np.exp((logs - logs[0]) / 2)
         curves = Curves(title, ends, *ratios / ratios.max())
+    else:
+        curves = Curves.histograms(f"Images by {measure.title}", values[0], values[1], form)
     return Fault(
         kind=kind.name,
         message=f"Compared with the reals, the fakes {kind.phrase}.",
