@@ -43,7 +43,7 @@ def blurred(images, radius):
 
 def noisy(images, sigma, seed=0):
     noise = np.random.default_rng(seed).normal(0, sigma, images.shape)
-    return np.rint(images + noise).clip(0, 255).astype(np.uint8)
+    return rounded(images + noise)
 
 
 def recompressed(images, quality):
@@ -88,7 +88,7 @@ def frame(images, seed):
 
 
 # Faults of the whole set, each at a strength that just shows when an enlarged image is set beside
-# its original.
+# its original. The clipping is plain in an image with deep shadows or highlights, and else absent.
 FAULTS = {
     "blur": lambda images: blurred(images, 0.5),
     "noise": lambda images: noisy(images, 6),

@@ -20,7 +20,6 @@ DEFECTS = {
     "soft": ({"cifar": range(4000), "fashion": range(2000)}, data.FAULTS["blur"]),
     "blurred": ({"cifar": range(2000), "fashion": range(600)}, partial(data.blurred, radius=1.0)),
     "noisy": ({"cifar": range(400), "fashion": range(200)}, partial(data.noisy, sigma=16)),
-    "jittered": ({"cifar": range(100), "fashion": range(100)}, partial(data.noisy, sigma=2)),
     "recompressed": (
         {"cifar": range(200), "fashion": range(200)},
         partial(data.recompressed, quality=60),

@@ -1,6 +1,7 @@
 """Faults of the whole set are named, measured and simulated, and come before their consequences."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ from scipy import stats
 
 import fidwitness
 from benchmarks import data
+from fidwitness.analyse import summarised
 from fidwitness.maths import kid, measures, spectra, variety
+from fidwitness.results.base import Check
 from fidwitness.sources.summaries import summarise
 from tests.support import ROOT, mixture, pictures, save, save_codes
 
@@ -177,6 +180,44 @@ def test_kid_and_its_error_by_chance():
     assert kid.with_error(real, fake)[0] == pytest.approx(
         fidwitness.compare(real, fake).kid, rel=1e-3
     )
+
+
+def test_what_a_change_removes_of_kid_is_unbiased_and_steadier_than_kid_of_the_few():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(200):
+        real, fake = mixture(rng, 300)[0], 1.2 * mixture(rng, 300)[0]
+        whole, few = kid.with_error(real, fake)[0], 1.2 * real[:40]
+        found.append([whole - kid.removed(real, fake, few), kid.with_error(few, fake)[0]])
+    paired, plain = np.transpose(found)
+    assert stats.ttest_1samp(paired, 0).pvalue > 0.01 and paired.std() < 0.6 * plain.std()
+
+
+def test_a_simulated_blur_matches_the_planted_one(monkeypatch):
+    """It must not take the contrast with it."""
+    from fidwitness.examine import spoiling
+
+    made, spoil = {}, spoiling._spoiled
+    monkeypatch.setattr(
+        spoiling, "_spoiled", lambda *a: made.update({a[1]: (a[2], spoil(*a))}) or made[a[1]][1]
+    )
+    fidwitness.compare(REAL, data.blurred(FAKE, 0.7), cache_dir="own")
+    originals, simulated = np.array(list(made.values())).swapaxes(0, 1)
+    planted = data.blurred(originals, 0.7).astype(float)
+    assert np.abs(simulated - planted).mean() < 0.4 * np.abs(originals - planted).mean()
+
+
+def test_copying_is_never_the_sentence_that_is_left_out():
+    result = fidwitness.compare(REAL, PLANTED["colour-cast"](FAKE))
+    apart = replace(result.overall[0], kind="no-overlap")
+    crowded = replace(
+        result,
+        overall=[apart, *result.overall],
+        checks=[Check("channel-swap", "")],
+        copying=True,
+        copies=20,
+    )
+    first, _, last = summarised(crowded).summary
+    assert "swapped" in first and last.startswith("Copies of real images make up 20%")
 
 
 def test_a_reference_file_shows_a_fault_but_cannot_simulate_it(cli):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fidwitness.analyse import findings, witnesses
-from fidwitness.analyse.faults.overall import Overall, diagnose
+from fidwitness.analyse.faults.overall import SAMPLE, Overall, diagnose
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet, Spoiled
 from fidwitness.maths import kid
@@ -14,11 +14,9 @@ from fidwitness.maths.simulations import SIMULATIONS
 from fidwitness.results.comparison import Comparison, Witness
 
 SIMULATED_IMAGES, _SIMULATED_FAULTS = 300, 2  # each fault costs that many encodings
-_FAKES = 2000  # that KID is taken on; with more, the reals' error is all there is
 _MEASURABLE = 5  # standard deviations of KID by chance, for a share of it to be good to a fifth
 # Faults that explain less hardly move the codes, so the search keeps all the reals and its power.
 _MATTERS = 0.2
-_MOST = 0.5  # faults that explain this much come before the lack of overlap
 
 
 def faults_to_simulate(result: Comparison) -> list[str]:
@@ -45,15 +43,12 @@ def explain(
         if not result.witness_title:  # a witness that the user chose is left as it is
             kept = [_unless_caused(w, pair, spoiled) for w in kept]
         # The faults did not crowd the codes, so low variety is no consequence of theirs.
-        spread = gross or first.of_spread
-        overall = spread + faults if shares or gross else faults + spread
-        return replace(result, overall=overall, witnesses=kept)
+        return replace(result, overall=(gross or first.of_spread) + faults, witnesses=kept)
 
     second = _with_spoiled(pair, spoiled)
     rest = diagnose(second, result.seed)
     spread = [fault for fault in gross if fault.kind == "collapse" or rest.has(fault.kind)]
-    causes_first = explained >= _MOST and not first.has("collapse")
-    result = replace(result, overall=faults + spread if causes_first else spread + faults)
+    result = replace(result, overall=spread + faults)
     if spread or result.witness_title:
         return result
     search = findings.search(second, result.seed, pixels=not rest.of_pixels)
@@ -71,11 +66,13 @@ def _shares_of_kid(pair: Pair, spoiled: Spoiled) -> tuple[dict[str, float], floa
 
     KID is quadratic, so shares do not add: each fault gets what it removes after the last.
     """
-    fakes = pair.fake.codes[pair.fake.order[:_FAKES]]
-    whole, error = kid.with_error(pair.real.codes[spoiled.rows], fakes)
+    others = pair.rows[0][~np.isin(pair.rows[0], spoiled.rows)]
+    reals = pair.real.codes[np.concatenate([spoiled.rows, others])[:SAMPLE]]
+    fakes = pair.fake.codes[pair.fake.order[:SAMPLE]]
+    whole, error = kid.with_error(reals, fakes)
     if not whole > _MEASURABLE * error:
         return {}, 0.0
-    left = [1.0, *(kid.with_error(codes, fakes)[0] / whole for codes in spoiled.codes)]
+    left = [1.0, *(1 - kid.removed(reals, fakes, codes) / whole for codes in spoiled.codes)]
     steps = np.diff(1 - np.minimum.accumulate(left).clip(min=0))
     return dict(zip(spoiled.kinds, steps.tolist(), strict=True)), error / whole
 

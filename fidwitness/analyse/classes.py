@@ -15,9 +15,9 @@ from fidwitness.results.comparison import ClassRow, Witness
 # Fakes this far from every mixture of the classes, in a class's own standard deviations, are
 # misread by more than an interval can usefully allow for.
 _MAX_MISFIT = 0.75
-_MOST = (
-    0.9  # of the fakes must have the reals' labels to be counted, or be distinct to be estimated
-)
+# The part of the fakes that must have the reals' labels to be counted, or be distinct to be
+# estimated. The rest could be taken for a class, but for none larger than a typical one.
+_MOST = 0.9
 
 
 def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> list[ClassRow]:

@@ -11,13 +11,14 @@ from fidwitness.results.base import SHOWN
 
 NAMED = 2 * SHOWN  # the images of a group that settle its name
 _MOST = 0.7  # of a sheet must bear out its name
+_CLASSES = 1000  # ImageNet's; memory grows with classes times images
 _CLEAR = 3  # the z-score by which a name must set a group apart
 
 
 def class_numbers(labels: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
     """Return the labels that name a class of five or more, and each image's number or -1."""
     counts = Counter(label for label in labels if label is not None)
-    names = sorted(label for label, count in counts.most_common(1000) if count >= MIN_CLASS)
+    names = sorted(label for label, count in counts.most_common(_CLASSES) if count >= MIN_CLASS)
     numbers = {name: number for number, name in enumerate(names if len(names) > 1 else [])}
     return list(numbers), np.array([numbers.get(label or "", -1) for label in labels], dtype=int)
 
@@ -33,7 +34,9 @@ def holds(ranked: np.ndarray, others: np.ndarray) -> bool:
         return False
     clear = z_score(confirming.sum(), others.sum(), len(confirming), len(others)) > _CLEAR
     return bool(
-        min(choosing.mean(), ranked[:SHOWN].mean()) >= _MOST and confirming.mean() >= 0.5 and clear
+        min(choosing.mean(), ranked[:SHOWN].mean()) >= _MOST
+        and confirming.mean() >= 1 / 2
+        and clear
     )
 
 
@@ -42,16 +45,3 @@ def label_of(ranked: Sequence[str | None], others: Sequence[str | None]) -> str 
     label = max(choosing := ranked[:NAMED:2], key=choosing.count, default=None)
     inside, outside = (np.array([own == label for own in side]) for side in (ranked, others))
     return label if holds(inside, outside) else None
-
-
-def enriched(
-    inside: Sequence[str | None], everywhere: Sequence[str | None], least: float = 0.5
-) -> str | None:
-    """Return the commonest label `inside`, if it has `least` of them, well above the usual."""
-    if not inside or not everywhere:
-        return None
-    label, count = Counter(inside).most_common(1)[0]
-    base = everywhere.count(label)
-    share, usual = count / len(inside), base / len(everywhere)
-    clear = z_score(count, base, len(inside), len(everywhere)) > _CLEAR
-    return label if share >= least and share >= min(2 * usual, (1 + usual) / 2) and clear else None

@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fidwitness.analyse.labels import class_numbers, enriched
+from fidwitness.analyse.labels import class_numbers, label_of
 from fidwitness.analyse.pair import WIDTH, fixed
 from fidwitness.codeset import CodeSet
 from fidwitness.maths import candidates, partitions, shares, shift
@@ -144,7 +144,7 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
     embedding = Embedding.fit([real.codes[own[:SAMPLE]]], WIDTH, rng)
     names, every_class = class_numbers(real.labels)
     points, classes = embedding(real.codes)[own], every_class[own]
-    labels = [real.labels[row] for row in own]
+    labels = np.array(real.labels, dtype=object)[own]
     pool = Pool.of(points, points[:0], classes, np.arange(len(own)), rng)
     cuts, modes, probabilities, confusion = list[Partition](), [], [], None
     if (held_out := candidates.held_out_classes(pool, len(names))) is not None:
@@ -161,9 +161,9 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
         partition = partitions.clusters(points, count, rng)
         cells, margins = partition.cells(points), partition.margins(points)
         for cell in range(count):
-            inside = [labels[row] for row in np.flatnonzero(cells == cell)]
-            rows = top(margins[:, cell]) if len(inside) >= MIN_SHARE * len(cells) else []
-            modes.append(Mode(enriched(inside, labels), False, own[rows].tolist(), len(cuts), cell))
+            label = label_of(labels[cells == cell].tolist(), labels[cells != cell].tolist())
+            rows = top(margins[:, cell]) if np.mean(cells == cell) >= MIN_SHARE else []
+            modes.append(Mode(label, False, own[rows].tolist(), len(cuts), cell))
         cuts.append(partition)
         probabilities.append(partition.probabilities(points))
     if not cuts:

@@ -6,8 +6,10 @@ import numpy as np
 
 from fidwitness.analyse.pair import Pair
 from fidwitness.maths.scan import LEVEL, PARTS
+from fidwitness.maths.shares import exact_p
 
-_SIZES = (2, 4, 8, 16, 64)  # the least that a unit must hold to count, each a test
+# The least that a unit must hold to count, each a test: the large show above the reals' bursts.
+_SIZES = (2, 4, 8, 16, 64)
 # The least effect. Up to about 2% of any set are related by nature or by chance.
 _MIN_RATIO, _MIN_DIFFERENCE = 1.5, 0.01
 _MOST = 0.75  # if large units hold this much of the excess, the odd pair of twins is no part of it
@@ -52,7 +54,5 @@ def _p_value(real: int, fake: int, real_count: int, fake_count: int) -> float:
     ours, theirs = real / real_count, fake / fake_count
     if theirs < max(_MIN_RATIO * ours, ours + _MIN_DIFFERENCE):
         return 1.0
-    from scipy.stats import hypergeom
-
-    p = hypergeom.sf(fake - 1, real_count + fake_count, real + fake, fake_count)
+    p = exact_p(fake, real, fake_count, real_count)
     return float(np.clip(p * _TESTS / PARTS["repeats"], 1e-300, 1))

@@ -10,7 +10,8 @@ from fidwitness.results.comparison import ClassRow, Comparison, Witness
 from fidwitness.results.fault import Fault
 
 _SENTENCES = _ITEMS = 3
-_LITTLE, _MOSTLY = 0.075, 0.8  # unexplained parts of KID: not worth a word, and the main story
+_STEPS = 20  # a few hundred images give a share of KID to about a twentieth
+_MOSTLY = 0.8  # of KID unexplained, and the named faults are not the main story
 
 
 def summarised(result: Comparison) -> Comparison:
@@ -19,14 +20,13 @@ def summarised(result: Comparison) -> Comparison:
 
 def _sentences(result: Comparison) -> Iterator[str]:
     said = [*_throughout(result), *_in_places(result)]
-    if result.copying:  # it flatters every other number, so it is never the one left out
-        share = _percent((result.copies or 0) / (result.fake.count or 1))
-        said.insert(
-            2 if result.overall else 0, f"Copies of real images make up {share} of the fakes."
-        )
     swapped = any(check.kind == "channel-swap" for check in result.checks)
     if swapped and any(fault.kind == "colour-cast" for fault in result.overall):
         said.insert(0, "Red and blue look swapped between the sides; check how they are saved.")
+    if result.copying:  # it flatters every other number, so it is never the one left out
+        share = _percent((result.copies or 0) / (result.fake.count or 1))
+        place = _SENTENCES - 1 if result.overall else 0
+        said.insert(place, f"Copies of real images make up {share} of the fakes.")
     if result.real.fingerprint == result.fake.fingerprint:
         yield "Both sides are the same images."
     elif result.variety is None:
@@ -53,16 +53,12 @@ def _throughout(result: Comparison) -> Iterator[str]:
             else "They also differ"
         )
         named = _listed([_with_evidence(fault, result) for fault in faults[:_ITEMS]])
-        if (rest := result.unexplained) is None or rest < max(
-            _LITTLE, 2 * result.unexplained_error
-        ):
+        if (rest := result.unexplained) is None or rest < 2 * result.unexplained_error + 1 / _STEPS:
             yield f"{opening} throughout: they {named}."
         elif rest > _MOSTLY and faults[0] is result.overall[0]:
             yield f"{opening} throughout, mostly in a way that we cannot name, though they {named}."
         else:
-            rest = (
-                1 - sum(round(20 * (fault.explained or 0)) for fault in faults) / 20
-            )  # as printed
+            rest = 1 - sum(_rounded(fault.explained or 0) for fault in faults)
             yield f"{opening} throughout: they {named}, which leaves {_about(rest)} unexplained."
     if result.all_differ and not result.overall:
         yield "The fakes differ from the reals throughout, in a way that we cannot name."
@@ -76,10 +72,14 @@ def _with_evidence(fault: Fault, result: Comparison) -> str:
     return fault.phrase
 
 
+def _rounded(share: float) -> float:
+    return round(_STEPS * share) / _STEPS
+
+
 def _about(share: float) -> str:
-    """A few hundred images give a share to about five points."""
-    fives = 5 * round(20 * share)
-    return "under 5%" if share < 0.045 else "nearly all" if fives == 100 else f"about {fives}%"
+    if round(share, 2) < 1 / _STEPS:
+        return f"under {1 / _STEPS:.0%}"
+    return "nearly all" if _rounded(share) == 1 else f"about {_rounded(share):.0%}"
 
 
 def _in_places(result: Comparison) -> Iterator[str]:

@@ -12,7 +12,7 @@ from fidwitness.maths import colours
 
 _UNUSUAL = 0.9  # a word fits an image that has more of it than this part of the others
 _FLAT = 4  # levels of contrast or of colour, which nobody sees
-_DARK = 16  # levels
+_DARK = 16  # levels, which pass for black on a screen
 _PATCH = 0.05  # of an image, before it is called by a hue
 
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from fidwitness.analyse import checks, distances, findings, traits, witnesses
-from fidwitness.analyse.labels import NAMED, enriched
+from fidwitness.analyse.labels import NAMED, label_of
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet
 from fidwitness.errors import InputError, option
@@ -52,12 +52,12 @@ def run(
     pair, is_fake = Pair(real, fake, groups), np.arange(len(scores)) >= len(real.codes)
 
     def telling(side: str, images: CodeSet, towards: np.ndarray, p: float) -> Telling:
-        rows = top(towards)
+        rows, named = top(towards), np.array(top(towards, NAMED), dtype=int)
         return Telling(
             [images.names[row] for row in rows],
             p <= LEVEL,
-            enriched([images.labels[row] for row in rows], images.labels, 0.6),
-            traits.words(pair, side, np.array(top(towards, NAMED), dtype=int)),
+            label_of([images.labels[row] for row in named], images.labels),
+            traits.words(pair, side, named),
             Shown.rows(side, images.names, rows),
             images.names,
             towards,

@@ -145,14 +145,8 @@ class Loader:
         copies = np.flatnonzero(~original & ~(done & summarised)).tolist()
         for part, encode in ((job, True), (rest, False)):
             if part.rows and not check_only and not (strict and failures):
-                with closing(self._process(part, encode, summarised)) as chunks:
-                    for chunk in chunks:
-                        for name in arrays if encode and chunk.rows else ["summaries"]:
-                            arrays[name][chunk.rows] = getattr(chunk, name)
-                        done[chunk.rows] = True
-                        failures |= chunk.failures
-                        if strict and failures:
-                            break
+                wanted = arrays if encode else {"summaries": arrays["summaries"]}
+                failures |= _fill(wanted, done, self._process(part, encode, summarised), strict)
         if check_only or (strict and failures):
             failures |= encoding.find_unreadable(
                 replace(job, rows=[row for row in job.rows if not done[row]])
@@ -225,3 +219,22 @@ class Loader:
                 f"{option('precision', 'fast')}: {self.protocol.number_type} codes are within "
                 f"{error:.2%} of exact ones on {len(images)} of these images."
             )
+
+
+def _fill(
+    arrays: dict[str, np.ndarray],
+    done: np.ndarray,
+    chunks: Generator[Encoded, None, None],
+    strict: bool,
+) -> dict[int, str]:
+    """Put the chunks in their rows, and return the failures. If `strict`, stop at the first."""
+    failures = dict[int, str]()
+    with closing(chunks):
+        for chunk in chunks:
+            for name in arrays if chunk.rows else ():
+                arrays[name][chunk.rows] = getattr(chunk, name)
+            done[chunk.rows] = True
+            failures |= chunk.failures
+            if strict and failures:
+                break
+    return failures

@@ -1,7 +1,7 @@
 """Groups of images that might be too rare or too common, made so that they can be tested.
 
 Classes come from the reals' labels, with each image classified by folds that do not hold it.
-Clusters, principal axes and traits of the pixels never see the sides. Bures directions do, so they
+Clusters and traits of the pixels never see the sides. Bures directions do, so they
 are fitted on some folds and tested only on the others.
 """
 
@@ -16,23 +16,19 @@ from fidwitness.maths.scan import SIGNS, Family
 SIDES = tuple(SIGNS)
 FOLDS = 6  # an even number, so that half can fit and half can test
 MIN_CLASS, MIN_GROUP = 5, 12  # images; a smaller group could not pass the test
-_WIDEST_TAIL, _TAILS = 0.45, 7  # from nearly half of the images to under 1%, by halves
-CLUSTER_WIDTH = 64  # leading axes; in more, distances say little
-# Densest where a cluster is as large as a typical class.
-_CLUSTER_COUNTS = {
-    "encoder": (3, 5, 7, 8, 9, 10, 11, 12, 14, 16, 20, 28, 48),
-    "colour": (6, 10, 16, 24),
-}
-_LEADING_AXES, _BURES_DIRECTIONS = 6, 4  # each further one raises its family's bar
+LARGEST = 0.5  # of the images; beyond this a group is the complement of a smaller one
+CLUSTER_WIDTH = 64  # leading axes; in 128, a thinned class without labels is found less often
+# Densest where a cluster is as large as a typical class: an even spread finds a thinned one less
+# often. Colours need fewer.
+_CLUSTER_COUNTS = (3, 5, 7, 8, 9, 10, 11, 12, 14, 16, 20, 28, 48)
+_COLOUR_COUNTS = _CLUSTER_COUNTS[::3]
+_BURES_DIRECTIONS = 4  # as many as a side has sheets
 _REPEATS_PER_COUNT = 10  # for the tests that have no count of repeats to show a collapse
-# Parts of the level. A thinned class is common and the hardest to see, so it gets the most.
-_WEIGHTS = {
-    "classes": {"under": 40.0, "over": 4.0},
-    "encoder": {"under": 14.0, "over": 2.0},
-    "colour": {"under": 1.0, "over": 0.5},
-    "tails": {"under": 0.5, "over": 0.5},
-    "bures": {"under": 0.3, "over": 0.3},
-}
+# Each family's part of the level is 1 on each side, but for these. A thinned class is common and
+# the hardest to see.
+_UNDER_CLASSES, _UNDER_CLUSTERS = 40, 14
+_UNEVEN = 0.25  # halves further from even, as of a handful of pictures, are drawn image by image
+_RIDGE = 1e-3  # of the widest axis, so that whitening cannot magnify mere rounding
 
 
 @dataclass(frozen=True)
@@ -76,7 +72,7 @@ class Pool:
         first = (self.folds < FOLDS // 2) ^ (self.repeats // _REPEATS_PER_COUNT % 2 == 1)
         for side in (self.is_fake, ~self.is_fake):
             rows = np.flatnonzero(side & self.independent)
-            if not 0.25 <= first[rows].mean() <= 0.75:  # as when a side is a handful of pictures
+            if abs(first[rows].mean() - 1 / 2) > _UNEVEN:
                 first[rows] = rng.permutation(len(rows)) % 2 == 0
         return self.independent & first, self.independent & ~first
 
@@ -120,34 +116,38 @@ def held_out_classes(pool: Pool, count: int) -> np.ndarray | None:
 
 def of_classes(probabilities: np.ndarray) -> Candidates:
     """Return a group for each class, tested on its `probabilities` (n, c)."""
-    members = _cells(probabilities)
-    everyone = np.ones(len(members), dtype=bool)
-    return Candidates("labels", members, Family(probabilities, _WEIGHTS["classes"], everyone))
+    family = _family(probabilities, under=_UNDER_CLASSES)
+    return Candidates("labels", _cells(probabilities), family)
 
 
 def of_view(
     view: str, pool: Pool, traits: np.ndarray, rng: np.random.Generator
 ) -> list[Candidates]:
     """Return the clusters and Bures directions of a pool, and the tails of `traits` (n, t)."""
-    points, everyone = pool.points[:, :CLUSTER_WIDTH], np.ones(len(pool.points), dtype=bool)
-    axes = np.hstack([points[:, :_LEADING_AXES], -points[:, :_LEADING_AXES], traits])
-    ends, evened = tails(axes, halving_shares(len(points), axes.shape[1])), _evened(points)
-    counts = [count for count in _CLUSTER_COUNTS[view] if MIN_GROUP * count <= len(points)]
-    cells = [partitions.clusters(evened, count, rng).probabilities(evened) for count in counts]
-    fitted = pool.folds < FOLDS // 2
+    points, fitted = pool.points[:, :CLUSTER_WIDTH], pool.folds < FOLDS // 2
     sides = [points[fitted & side] for side in (~pool.is_fake, pool.is_fake)]
     rows = np.vstack(
         [witnesses.directions(a, b, _BURES_DIRECTIONS) for a, b in (sides, sides[::-1])]
     )
     aimed = tails(points @ rows.T, halving_shares(int(np.sum(~fitted)), len(rows)))
-    found = [
-        Candidates(view, ends, Family(ends, _WEIGHTS["tails"], everyone)),
-        Candidates(view, aimed, Family(aimed, _WEIGHTS["bures"], ~fitted)),
-    ]
-    if cells:
+    found = [Candidates(view, aimed, _family(aimed, ~fitted))]
+    if traits.size:
+        ends = tails(traits, halving_shares(*traits.shape))
+        found.append(Candidates(view, ends, _family(ends)))
+    counts, under = (_COLOUR_COUNTS, 1) if view == "colour" else (_CLUSTER_COUNTS, _UNDER_CLUSTERS)
+    evened, possible = (
+        _evened(points),
+        [count for count in counts if MIN_GROUP * count <= len(points)],
+    )
+    if cells := [partitions.clusters(evened, n, rng).probabilities(evened) for n in possible]:
         members = np.hstack(list(map(_cells, cells)))
-        found.append(Candidates(view, members, Family(np.hstack(cells), _WEIGHTS[view], everyone)))
+        found.append(Candidates(view, members, _family(np.hstack(cells), under=under)))
     return found
+
+
+def _family(scores: np.ndarray, testable: np.ndarray | None = None, under: float = 1) -> Family:
+    rows = np.ones(len(scores), dtype=bool) if testable is None else testable
+    return Family(scores, {"under": under, "over": 1}, rows)
 
 
 def _cells(probabilities: np.ndarray) -> np.ndarray:
@@ -158,7 +158,7 @@ def _evened(points: np.ndarray) -> np.ndarray:
     """Whiten half way, or the few widest axes would draw every cluster."""
     centred = points - points.mean(axis=0)
     values, vectors = np.linalg.eigh(centred.T @ centred)
-    return centred @ vectors / (values.clip(min=0) + 1e-3 * values[-1] + 1e-30) ** 0.25
+    return centred @ vectors / (values.clip(min=0) + _RIDGE * values[-1] + 1e-30) ** 0.25
 
 
 def tails(
@@ -172,6 +172,6 @@ def tails(
 
 
 def halving_shares(count: int, columns: int) -> np.ndarray:
-    """Return shares (steps, columns) of 0.45 / 2^step, down to `MIN_GROUP` of `count`."""
-    steps = int(np.clip(np.log2(_WIDEST_TAIL * max(count, 1) / MIN_GROUP) + 1, 1, _TAILS))
-    return np.tile(_WIDEST_TAIL * 0.5 ** np.arange(steps)[:, None], columns)
+    """Return shares (steps, columns) of a half, a quarter and so on, to `MIN_GROUP` of `count`."""
+    steps = int(np.log2(max(count / MIN_GROUP, 2)))
+    return np.tile(LARGEST ** np.arange(1, steps + 1)[:, None], columns)

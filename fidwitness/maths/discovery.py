@@ -10,22 +10,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fidwitness.maths import shares, witnesses
+from fidwitness.maths import witnesses
 from fidwitness.maths.candidates import FOLDS, MIN_GROUP, SIDES, Pool
 from fidwitness.maths.embedding import unit
-from fidwitness.maths.groups import LARGEST, Group, Groups
+from fidwitness.maths.groups import Group, Groups
 
 MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005  # the least effect of a finding, on held-out images
 MAX_PER_SIDE = 4  # more sheets than this are not read
-# When all fakes differ alike, the strongest group is always half of all images, which shows
-# nothing. The search then starts from groups of this part of them. Their sizes are still measured.
-_LOCAL = 0.08
-_AS_LOPSIDED = 0.7  # a class stands for a group if it has this much of the group's imbalance
-_RELATED = 0.33  # the cosine above which two groups are kinds of one thing
-_DENSER = 2  # where one side is this much denser, images belong to a kind; a mirror gives less
-_SAME_AXIS = 0.6  # the correlation above which two directions rank images alike
-_SHEET = 20  # a direction's top images, which are an earlier finding's if most lie inside it
-_MIRRORED = 6  # a z-score that no search finds by chance
+# The cosine above which two groups are kinds of one thing. Without it, lost classes share sheets.
+_RELATED = 0.33
+# Where one side is this much denser, images belong to a kind; a mirror gives less. A higher bar
+# leaves only a kind's core, and its share reads a sixth too low.
+_DENSER = 2
+SHEET = 20  # a direction's top images; if most are an earlier finding's, it is that one's fringe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +48,11 @@ def discover(pools: Mapping[str, Pool], groups: Groups, all_differ: bool) -> lis
     """
     whites = {view: witnesses.whitener(pool.points) for view, pool in pools.items()}
     found, runners_up, is_fake = list[Defect](), dict[str, Defect](), groups.is_fake
-    remaining, largest = np.ones(len(is_fake), dtype=bool), _LOCAL if all_differ else LARGEST
-    for _ in range(4 * MAX_PER_SIDE):
+    remaining = np.ones(len(is_fake), dtype=bool)
+    for _ in range(2 * len(SIDES) * MAX_PER_SIDE):  # every other may be a fringe
         counts = {side: sum(defect.side == side for defect in found) for side in SIDES}
         sides = [side for side in SIDES if counts[side] < MAX_PER_SIDE]
-        ranked = [g for g in groups.strongest(sides, remaining, largest) if g.significant]
+        ranked = [g for g in groups.strongest(sides, remaining) if g.significant]
         if all_differ:  # one side's groups could use up the other's evidence, so they take turns
             ranked.sort(key=lambda group: counts[group.side])
         if not ranked:
@@ -96,16 +93,12 @@ def _clearest(
     pool = pools[best.view]
     heavy = pool.heavy(best.side)
 
-    def imbalance(group: Group) -> float:
-        return 1 - group.members[~heavy].mean() / max(group.members[heavy].mean(), 1e-12)
-
     def inside(part: Group, whole: Group) -> bool:
         return 2 * np.sum(part.members & whole.members) >= part.members.sum()
 
     # A class is the more useful account, and it parts two lost classes that look alike.
     for group in ranked:
-        alike = group.seed_class is not None and (inside(group, best) or inside(best, group))
-        if alike and imbalance(group) >= _AS_LOPSIDED * imbalance(best):
+        if group.seed_class is not None and (inside(group, best) or inside(best, group)):
             return group
     # If it is two unrelated kinds, each significant, take the stronger; the other comes next.
     while True:
@@ -196,11 +189,8 @@ def _repeats(pools: Mapping[str, Pool], new: Defect, earlier: Defect) -> bool:
     heavy = pools[new.view].heavy(new.side)
     scores, old = (_scores(pools, defect)[heavy] for defect in (new, earlier))
     theirs = np.abs(old) > abs(earlier.threshold or 0)
-    for own in (np.argsort(-scores)[:_SHEET], np.flatnonzero(scores > new.threshold)):
-        if 2 * theirs[own].sum() > len(own):
-            return True
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return bool(abs(np.corrcoef(scores, old)[0, 1]) > _SAME_AXIS)
+    sheet, members = np.argsort(-scores)[:SHEET], np.flatnonzero(scores > new.threshold)
+    return any(2 * theirs[own].sum() > len(own) for own in (sheet, members))
 
 
 def _best_of(
@@ -216,9 +206,5 @@ def _best_of(
     for rows in (remaining, np.ones_like(remaining)):
         if ranked := [g for g in groups.strongest([side], rows) if g.view != "colour"]:
             group = ranked[0] if rows.all() else max(ranked, key=lambda group: group.z_score)
-            defect = _measure(pool, group, whites["encoder"], narrow=True)
-            inside = pool.points @ defect.direction > defect.threshold
-            # If its direction has turned into that mirror after all, it needs the mirror's p-value.
-            if rows.all() or abs(shares.z_scores(inside[:, None], pool.is_fake)[0]) < _MIRRORED:
-                return replace(defect, significant=False)
+            return replace(_measure(pool, group, whites["encoder"], narrow=True), significant=False)
     return examples(pool, side, 1)[0]

@@ -17,9 +17,10 @@ from fidwitness.maths.relatives import Likeness
 
 _MAX_BITS = 28  # of 256; unrelated photographs differ in about 100
 _MAX_COLOUR_SHIFT = 8  # levels; flat images of different colours have one hash
-_HASH_RATIO, _CODE_RATIO = 0.5, 0.01  # of the squared distance to the fifth neighbour
-# Close enough even in a crowd of copies: a part of the codes' variance, or a cosine of speckles.
-_SAME_CODE, _SAME_SPECKLE = 0.02, 0.9
+# Of the squared distance to the fifth neighbour: the hashes of plain objects are all close, and
+# bare codes have nothing else to confirm a match.
+_HASH_RATIO, _CODE_RATIO = 0.5, 0.01
+_SAME_SPECKLE = 0.9  # a cosine that is close enough even in a crowd of copies
 # The chance that an image is taken for a stranger's relative, which costs a test one image; and
 # for the same picture, which can fail a gate.
 _RELATED, _SAME = 1e-2, 1e-5
@@ -156,14 +157,9 @@ def _same(
     alike = (squares <= _MAX_BITS + 0.5) & (shift <= _MAX_COLOUR_SHIFT)
     same = alike & (squares < _HASH_RATIO * spacing[partner])
     # Where the original has many near twins, or the images are so plain that their hashes say
-    # little, something else must agree instead.
-    if len(unsure := np.flatnonzero(alike & ~same)):
-        own, theirs = rows[unsure], partner[unsure]
-        variance = base.codes[base.order[:1000]].var(axis=0, dtype=np.float64).sum()
-        apart = neighbours.distances(queries.codes[own], base.codes, theirs)
-        same[unsure] = apart**2 <= _SAME_CODE * variance
-        if base.speckles is not None and queries.speckles is not None:
-            usual = base.speckles.mean(axis=0)
-            ends = unit(queries.speckles[own] - usual) * unit(base.speckles[theirs] - usual)
-            same[unsure] |= ends.sum(axis=1) >= _SAME_SPECKLE
+    # little, the ripples of their spectra must agree instead.
+    if base.speckles is not None and queries.speckles is not None:
+        unsure, usual = np.flatnonzero(alike & ~same), base.speckles.mean(axis=0)
+        own, theirs = queries.speckles[rows[unsure]], base.speckles[partner[unsure]]
+        same[unsure] = np.sum(unit(own - usual) * unit(theirs - usual), axis=1) >= _SAME_SPECKLE
     return same

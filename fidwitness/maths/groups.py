@@ -5,11 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fidwitness.maths.candidates import Candidates
+from fidwitness.maths.candidates import LARGEST, Candidates
 from fidwitness.maths.scan import LEVEL, PARTS, Scan
-
-LARGEST = 0.5  # of the images; beyond this a group is the complement of a smaller one
-_TRIED = 40  # of a family's strongest groups; the rest are weaker cuts of the same images
 
 
 @dataclass(frozen=True)
@@ -35,35 +32,31 @@ class Groups:
             for side in each.family.weights
         }
 
-    def strongest(
-        self, sides: Iterable[str], remaining: np.ndarray, largest: float = LARGEST
-    ) -> list[Group]:
+    def strongest(self, sides: Iterable[str], remaining: np.ndarray) -> list[Group]:
         """Return groups of the `remaining` rows (n,): the significant first, then by z-score.
 
-        But for classes, they hold at most the part `largest` of those rows.
+        But for classes, they hold at most the part `LARGEST` of those rows.
         """
         found = [
             group
             for side in sides
             for number in range(len(self.candidates))
-            for group in self._of_family(number, side, remaining, largest)
+            for group in self._of_family(number, side, remaining)
         ]
         return sorted(
             found, key=lambda g: (0 if g.significant else max(g.p_value, LEVEL), -g.z_score)
         )
 
-    def _of_family(
-        self, number: int, side: str, remaining: np.ndarray, largest: float
-    ) -> Iterator[Group]:
+    def _of_family(self, number: int, side: str, remaining: np.ndarray) -> Iterator[Group]:
         own = self.candidates[number]
         if side not in own.family.weights:
             return
         p, (z_scores, p_now) = self._p_values[number, side], self.scan.test(number, side, remaining)
         sizes, are_classes = np.count_nonzero(own.members[remaining], axis=0), own.view == "labels"
         allowed = (
-            (sizes > 0) & (z_scores > 0) & (are_classes | (sizes <= largest * remaining.sum()))
+            (sizes > 0) & (z_scores > 0) & (are_classes | (sizes <= LARGEST * remaining.sum()))
         )
-        for column in sorted(np.flatnonzero(allowed).tolist(), key=lambda i: -z_scores[i])[:_TRIED]:
+        for column in np.flatnonzero(allowed).tolist():
             yield Group(
                 side,
                 own.view,

@@ -1,20 +1,52 @@
-"""KID between sets that are small enough to hold every pair, with its error by chance."""
+"""KID between sets that are small enough to hold every pair, and what a change to one removes."""
+
+from typing import Any
 
 import numpy as np
 
 
+def kernel(products: Any) -> Any:
+    """Return (t + 1)³ - 1 for t = x·y / d, on any backend. Without the 1, float32 is enough."""
+    terms = products + 3
+    terms *= products
+    terms += 3
+    terms *= products
+    return terms
+
+
 def with_error(real: np.ndarray, fake: np.ndarray) -> tuple[float, float]:
-    """Return the unbiased MMD² of codes (m, d) and (n, d) under (x·y / d + 1)³.
+    """Return the unbiased MMD² of codes (m, d) and (n, d).
 
     Its standard deviation between two samples of one source is sqrt(2 E k̃²) (1/m + 1/n), for the
     centred kernel k̃.
     """
     codes, m, n = np.vstack([real, fake]), len(real), len(fake)
-    kernel = (codes @ codes.T).astype(np.float64) / codes.shape[1] + 1
-    kernel *= kernel * kernel
-    means = kernel.mean(axis=1)
-    kernel -= means[:, None] + means - means.mean()
-    np.fill_diagonal(kernel, 0)
-    within = kernel[:m, :m].sum() / (m * (m - 1)) + kernel[m:, m:].sum() / (n * (n - 1))
-    error = np.sqrt(2 * np.mean(kernel**2)) * (1 / m + 1 / n)
-    return float(within - 2 * kernel[:m, m:].mean()), float(error)
+    values = _matrix(codes, codes)
+    means = values.mean(axis=1)
+    values -= means[:, None] + means - means.mean()
+    error = np.sqrt(2 * _mean_of_others(values**2)) * (1 / m + 1 / n)
+    within = _mean_of_others(values[:m, :m]) + _mean_of_others(values[m:, m:])
+    return float(within - 2 * values[:m, m:].mean()), float(error)
+
+
+def removed(real: np.ndarray, fake: np.ndarray, changed: np.ndarray) -> float:
+    """Return how far KID would fall if all reals (m, d) were changed as their first (c, d) were.
+
+    That is -2 <δ, real - fake> - |δ|² for the mean step δ among the kernel's features, without
+    bias. Steps vary less than images do, so this beats measuring KID again on the few.
+    """
+    count, before = len(changed), real[: len(changed)]
+    to_real, to_fake, to_changed = (
+        _matrix(changed, side) - _matrix(before, side) for side in (real, fake, changed)
+    )
+    along = _mean_of_others(to_real) - to_fake.mean()
+    return float(-2 * along - _mean_of_others(to_changed - to_real[:, :count]))
+
+
+def _matrix(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return kernel((first @ second.T).astype(np.float64) / first.shape[1])
+
+
+def _mean_of_others(values: np.ndarray) -> float:
+    """The mean of (m, n) without its diagonal, where an image meets itself."""
+    return float((values.sum() - np.trace(values)) / (values.size - len(values)))

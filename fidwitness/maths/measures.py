@@ -40,10 +40,14 @@ def clipping(summaries: np.ndarray) -> np.ndarray:
     return np.log(summaries["clipped"] + _FEW_CLIPPED)
 
 
+def bands(summaries: np.ndarray) -> np.ndarray:
+    """Return log(power) in each band, (n, bands)."""
+    return spectra.in_bands(spectra.log_power(summaries["spectrum"]))
+
+
 def detail(summaries: np.ndarray) -> np.ndarray:
     """Return log(power / contrast²) in each band, (n, bands), which low contrast leaves alone."""
-    bands = spectra.in_bands(spectra.log_power(summaries["spectrum"]))
-    return bands - 2 * contrast(summaries)[:, None]
+    return bands(summaries) - 2 * contrast(summaries)[:, None]
 
 
 def fine_detail(summaries: np.ndarray) -> np.ndarray:
@@ -78,7 +82,7 @@ def excess_is_white(real: np.ndarray, fake: np.ndarray) -> bool:
     """
 
     def powers(summaries: np.ndarray) -> np.ndarray:
-        coarser = spectra.in_bands(spectra.log_power(summaries["spectrum"]))[:, FINE.start]
+        coarser = bands(summaries)[:, FINE.start]
         return np.median([summaries["grain"][:, 0] ** 2, np.exp(coarser)], axis=1)
 
     finest, coarser = powers(fake) - powers(real)

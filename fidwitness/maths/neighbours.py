@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fidwitness.maths import kid
 from fidwitness.maths.moments import blocks
 from fidwitness.maths.pairs import HOST, Backend, Rows, squared_distances
 
@@ -60,11 +61,7 @@ def _kernel_sum(
     t = squares * (-0.5 / width)
     t += backend.put((left[:, None] / 2).astype(np.float32))
     t += backend.put((right / 2).astype(np.float32))
-    terms = t + 3
-    terms *= t
-    terms += 3
-    terms *= t
-    return float(backend.get(terms.sum(1)).sum(dtype=np.float64))
+    return float(backend.get(kid.kernel(t).sum(1)).sum(dtype=np.float64))
 
 
 def within(codes: np.ndarray, backend: Backend = HOST, kernel: bool = True) -> Within:
@@ -85,7 +82,7 @@ def within(codes: np.ndarray, backend: Backend = HOST, kernel: bool = True) -> W
             found = backend.get(backend.smallest(block, min(k, block.shape[1]), least[here, -1]))
             least[here] = np.sort(np.hstack([least[here], found]), axis=1)[:, :k]
             nearest.update(here, there, block)
-    total -= np.sum((lengths + 1) ** 3 - 1)
+    total -= np.sum(kid.kernel(lengths))
     mean = float(total / (count * (count - 1)) + 1) if kernel else np.nan
     return Within(least.clip(min=0), nearest.column, mean)
 
@@ -134,10 +131,9 @@ def across(
         to_fake.update(columns, rows, squares.T)
         most_real.update(rows, columns, _scaled(squares, put(weight[columns])))
     between = total / (len(real) * len(fake)) + 1
-    kid = real_within.kernel_mean + fake_within.kernel_mean - 2 * between
     enough, plenty = len(real) > PRECISION_K, len(real) > DENSITY_K
     return Across(
-        kid,
+        real_within.kernel_mean + fake_within.kernel_mean - 2 * between,
         float(balls.mean() / DENSITY_K) if plenty else None,
         inside if enough else None,
         recalled if len(fake) > PRECISION_K else None,

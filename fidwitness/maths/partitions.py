@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_SAMPLE = 8000
-_TEMPERATURE = 3  # a linear discriminant is far too sure of itself
+from fidwitness.maths.embedding import SAMPLE
+
+_TEMPERATURE = 3  # a linear discriminant is far too sure of itself, which costs a test power
+_RIDGE = 0.01  # of the mean variance, with unlimited points; fewer get more
+_ROUNDS, _REDRAWS = 12, 3  # of k-means, and of the discriminant. Cells need not settle to serve
 
 
 @dataclass(frozen=True)
@@ -53,23 +56,22 @@ def discriminant(points: np.ndarray, cells: np.ndarray, count: int) -> Partition
     means, sizes = cell_means(points, cells, count)
     residuals = points - means[cells]
     spread = residuals.T @ residuals / len(points)
-    # More shrinkage where there are few points for each dimension.
-    ridge = np.trace(spread) / len(spread) * (0.01 + len(spread) / len(points)) + 1e-12
+    ridge = np.trace(spread) / len(spread) * (_RIDGE + len(spread) / len(points)) + 1e-12
     weights = np.linalg.solve(spread + ridge * np.eye(len(spread)), means.T)
     return Partition(weights, np.where(sizes > 0, -0.5 * np.sum(means.T * weights, axis=0), -1e30))
 
 
 def clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> Partition:
     """Return `count` k-means cells of `points` (n, k), redrawn by a linear discriminant."""
-    points = points[rng.permutation(len(points))[:_SAMPLE]]
+    points = points[rng.permutation(len(points))[:SAMPLE]]
     light = (points - points.mean(axis=0)).astype(np.float32)
     light /= np.linalg.norm(light, axis=1, keepdims=True) + 1e-20
     means = light[:count]
-    for _ in range(12):
+    for _ in range(_ROUNDS):
         cells = (light @ means.T).argmax(axis=1)
         means = cell_means(light, cells, count)[0]
         means /= np.linalg.norm(means, axis=1, keepdims=True) + 1e-20
-    for _ in range(3):
+    for _ in range(_REDRAWS):
         partition = discriminant(points, cells, count)
         cells = partition.cells(points)
     return partition

@@ -18,6 +18,7 @@ MIN_IMAGES = 40  # with fewer there is no crowd to measure
 ANCHORS = 2000  # images that stand for a set; more would not change its crowds
 # A crowd is measured from this part of the set outwards, so a clip of up to that size is found.
 _CROWD, _LEAST_CROWD = 0.03, 8
+_OUTER = 4  # and again at this many times as many, which shows how fast it thickens
 _WIDTH = 160  # axes of each description
 _RIDGE = 0.2  # of the mean variance, so that axes of mere noise are not magnified
 
@@ -55,7 +56,7 @@ class Likeness:
     def place(self, points: np.ndarray) -> Placed:
         """Measure the crowd of anchors around each of the `points` (n, k), at two distances."""
         inner = max(_CROWD * len(self.anchors), _LEAST_CROWD)
-        ranks = [int(inner), int(4 * inner)]
+        ranks = [int(inner), int(_OUTER * inner)]
         near, far = (
             np.vstack(
                 [
@@ -66,7 +67,7 @@ class Likeness:
             .T.astype(np.float64)
             .clip(min=1e-12)
         )
-        power = np.log(4) / np.log(far / near).clip(min=1e-6)
+        power = np.log(_OUTER) / np.log(far / near).clip(min=1e-6)
         return Placed(points, near * (len(self.anchors) / inner) ** (1 / power), power)
 
     def close_pairs(

@@ -123,6 +123,13 @@ def z_score(first: Counts, second: Counts, first_total: Counts, second_total: Co
     return np.sign(first * second_total - second * first_total) * np.sqrt(2 * np.maximum(total, 0))
 
 
+def exact_p(first: Counts, second: Counts, first_total: int, second_total: int) -> np.ndarray:
+    """Return Fisher's one-sided p-value for a larger first share, of counts as in `z_score`."""
+    from scipy.stats import hypergeom
+
+    return hypergeom.sf(first - 1, first_total + second_total, first + second, first_total)
+
+
 def z_scores(members: np.ndarray, is_second: np.ndarray) -> np.ndarray:
     """Return the `z_score` (g,) of each column of `members` (n, g), split by `is_second` (n,)."""
     first, second = (

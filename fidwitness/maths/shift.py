@@ -7,7 +7,8 @@ from fidwitness.maths.candidates import FOLDS, Pool
 from fidwitness.maths.partitions import discriminant
 
 # The most distinctive part of a side, and the part of its expected share that the other may have.
-# A lost class and a few bad fakes empty both tenths, but not both halves.
+# A lost class and a few bad fakes empty both tenths, but not both halves. Losing most of the
+# classes empties both halves, but not the fakes' tenth.
 _ENDS = {0.1: 0.3, 0.5: 0.5}
 
 

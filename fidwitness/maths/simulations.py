@@ -87,8 +87,8 @@ def _always(apply: Callable, *columns: Callable) -> Callable[[np.ndarray, np.nda
 # By kind: what makes a simulation, from the summaries of the reals and the fakes. They are
 # applied in this order, so that no blur takes away a pattern or noise.
 SIMULATIONS = {
-    "blur": _always(partial(_filtered, -np.inf, 0), measures.detail),
-    "over-sharp": _always(partial(_filtered, 0, np.inf), measures.detail),
+    "blur": _always(partial(_filtered, -np.inf, 0), measures.bands),
+    "over-sharp": _always(partial(_filtered, 0, np.inf), measures.bands),
     **dict.fromkeys(("low-contrast", "high-contrast"), _always(_toned, measures.contrast)),
     **dict.fromkeys(
         ("darker", "brighter"), _always(_toned, measures.contrast, measures.brightness)

@@ -6,6 +6,9 @@ from fidwitness.maths.bures import one_sided
 from fidwitness.maths.moments import second_moment
 
 _TOLERANCE = 1e-3  # the picture no longer changes
+# A whitener's ridge, of the mean variance: its least, and what each dimension per point adds. With
+# a discriminant's, which is less, two lost classes are parted less often.
+_RIDGE, _RIDGE_IF_FEW = 0.1, 4
 
 
 def directions(heavy: np.ndarray, light: np.ndarray, count: int) -> np.ndarray:
@@ -51,7 +54,7 @@ def _facing(direction: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def whitener(points: np.ndarray) -> np.ndarray:
     """Return (XᵀX / n + ridge)^(-1/2), (k, k), for `points` X (n, k). Fewer get more ridge."""
-    ridge = 0.1 + 4 * points.shape[1] / len(points)
+    ridge = _RIDGE + _RIDGE_IF_FEW * points.shape[1] / len(points)
     values, vectors = np.linalg.eigh(second_moment(points))
     return vectors / np.sqrt(values.clip(min=0) + ridge * values.mean() + 1e-30) @ vectors.T
 

@@ -23,8 +23,13 @@ class Measure:
     applies: Callable[[np.ndarray, np.ndarray], bool] = lambda real, fake: True
 
 
-def _in_percent(log_power: Values) -> Values:
-    return lambda summaries: 100 * np.exp(log_power(summaries) / 2)
+def _detail(title: str, log_power: Values, least: float) -> Measure:
+    def in_percent(summaries: np.ndarray) -> np.ndarray:
+        return 100 * np.exp(log_power(summaries) / 2)
+
+    return Measure(
+        f"{title} detail, in % of contrast", log_power, least, in_percent, per_pixel=True
+    )
 
 
 BRIGHTNESS = Measure("brightness, 0 to 255", measures.brightness, 0.07, lambda s: s["mean"][:, 0])
@@ -43,27 +48,23 @@ GRAIN = Measure(
     per_pixel=True,
     applies=measures.excess_is_white,
 )
-DETAIL = Measure(
-    "fine detail, in % of contrast",
-    measures.fine_detail,
-    0.35,
-    _in_percent(measures.fine_detail),
-    per_pixel=True,
-)
-EDGES = Measure(
-    "fine detail, in % of contrast",
-    measures.edges,
-    0.3,
-    DETAIL.displayed,
-    per_pixel=True,
+DETAIL = _detail("fine", measures.fine_detail, 0.35)
+EDGES = replace(
+    DETAIL,
+    values=measures.edges,
+    least=0.3,
     applies=lambda real, fake: not measures.excess_is_white(real, fake),
 )
+# Blur and noise hide each other in their own measures, and then show on either side of those.
+# Subjects and compression move these bands more, so their least effects are larger.
+MEDIUM = _detail("medium", measures.middle_detail, 0.6)
+FINEST = replace(_detail("finest", measures.finest_detail, 1.0), applies=GRAIN.applies)
 
 
 @dataclass(frozen=True)
 class Kind:
     name: str
-    measure: Measure
+    measures: list[Measure]  # any one of them can show it
     sign: int  # of the fakes' values less the reals'
     phrase: str  # completes "The fakes ..."
     cause: str
@@ -75,7 +76,7 @@ _SCALING = "Check how samples are scaled to 0..255 when they are saved."
 KINDS = [
     Kind(
         "blur",
-        DETAIL,
+        [DETAIL, MEDIUM],
         -1,
         "are blurrier",
         "Too few sampling steps, a pixel-wise loss, a lossy autoencoder, or enlarging the samples.",
@@ -83,7 +84,7 @@ KINDS = [
     ),
     Kind(
         "noise",
-        GRAIN,
+        [GRAIN, FINEST],
         1,
         "are noisier",
         "Sampling that stops too early, a mismatched noise schedule, or compression.",
@@ -91,14 +92,14 @@ KINDS = [
     ),
     Kind(
         "over-sharp",
-        EDGES,
+        [EDGES],
         1,
         "have sharper detail",
         "Samples that were sharpened, or shrunk with another filter than the reals.",
     ),
     Kind(
         "low-contrast",
-        CONTRAST,
+        [CONTRAST],
         -1,
         "have less contrast",
         f"Too few sampling steps, or early training, which pull images to their mean. {_SCALING}",
@@ -106,7 +107,7 @@ KINDS = [
     ),
     Kind(
         "high-contrast",
-        CONTRAST,
+        [CONTRAST],
         1,
         "have more contrast",
         f"Strong guidance, or stretching each sample to the full range. {_SCALING}",
@@ -114,7 +115,7 @@ KINDS = [
     ),
     Kind(
         "dull-colour",
-        COLOUR,
+        [COLOUR],
         -1,
         "have duller colours",
         "Early training, truncation, or a loss that averages over the possible colours.",
@@ -122,7 +123,7 @@ KINDS = [
     ),
     Kind(
         "vivid-colour",
-        COLOUR,
+        [COLOUR],
         1,
         "have more vivid colours",
         "Strong guidance, or colour augmentation that has leaked into the generator.",
@@ -130,7 +131,7 @@ KINDS = [
     ),
     Kind(
         "darker",
-        BRIGHTNESS,
+        [BRIGHTNESS],
         -1,
         "are darker",
         f"A wrong output range or gamma. {_SCALING}",
@@ -138,7 +139,7 @@ KINDS = [
     ),
     Kind(
         "brighter",
-        BRIGHTNESS,
+        [BRIGHTNESS],
         1,
         "are brighter",
         f"A wrong output range or gamma. {_SCALING}",
@@ -146,33 +147,10 @@ KINDS = [
     ),
     Kind(
         "clipping",
-        CLIPPED,
+        [CLIPPED],
         1,
         "have clipped shadows or highlights",
         "Outputs that overshoot their range and are clamped, as with strong guidance.",
         ("low-contrast", "high-contrast", "dull-colour", "vivid-colour", "over-sharp", *_TONES),
     ),
-]
-
-
-def _also(name: str, title: str, values: Values, least: float) -> Kind:
-    kind = next(kind for kind in KINDS if kind.name == name)
-    title = f"{title}, in % of contrast"
-    return replace(
-        kind,
-        measure=replace(
-            kind.measure,
-            title=title,
-            values=values,
-            least=least,
-            displayed=_in_percent(values),
-        ),
-    )
-
-
-# Blur and noise hide each other in their own measures, and then show on either side of those.
-# Subjects and compression move these bands more, so their least effects are larger.
-KINDS += [
-    _also("blur", "medium detail", measures.middle_detail, 0.6),
-    _also("noise", "finest detail", measures.finest_detail, 1.0),
 ]

@@ -11,8 +11,7 @@ from fidwitness.analyse.pair import Pair
 from fidwitness.maths.scan import LEVEL, PARTS, Family, Scan, ranks
 from fidwitness.results.fault import Fault, Variety
 
-_SAMPLE = 2000  # images a side, which show a least effect beyond any doubt
-_VARIETY_PART = 0.3  # of these tests' level. It is tested apart, as it counts repeats
+SAMPLE = 2000  # images a side, which show a least effect beyond any doubt
 _ONE_PICTURE = 8  # least effects of a pattern; any one picture's spectrum has lower peaks
 _CROWDS_THE_CODES = {
     "blur",
@@ -38,22 +37,18 @@ class Overall:
     def faults(self) -> list[Fault]:
         """Worst first, as far as that can be told with no simulation."""
         hidden = "low-variety" if self.has(*_CROWDS_THE_CODES) else None
-        listed = [fault for fault in self.of_spread if fault.kind != hidden]
-        if self.has("no-overlap", "collapse"):
-            return listed + self.of_pixels
-        return self.of_pixels + listed
+        return [fault for fault in self.of_spread if fault.kind != hidden] + self.of_pixels
 
 
 def diagnose(pair: Pair, seed: int) -> Overall:
-    rng, rows = np.random.default_rng(seed), [own[:_SAMPLE] for own in pair.rows]
+    rng, rows = np.random.default_rng(seed), [own[:SAMPLE] for own in pair.rows]
     points = [pair.embedded[1][rows[0]], pair.embedded[1][len(pair.real.names) + rows[1]]]
     is_fake, crowding = np.repeat([False, True], list(map(len, rows))), spread.variety(pair)
     apart, told_apart = spread.apart(pair, points)
-    found = _tested(is_fake, [*pixels.suspects(pair, rows, points), *apart], 1 - _VARIETY_PART, rng)
+    found = _tested(is_fake, [*pixels.suspects(pair, rows, points), *apart], rng)
     crowded = spread.crowded(pair, crowding)
-    found += _tested(
-        np.repeat([False, True], len(crowded.scores) // 2), [crowded], _VARIETY_PART, rng
-    )
+    # Variety counts repeats, so it has other rows. Each of the two scans has half of the level.
+    found += _tested(np.repeat([False, True], len(crowded.scores) // 2), [crowded], rng)
     kinds = {fault.kind: fault for _, fault in found}
     if "collapse" in kinds:  # the pixels of a few pictures say little of the generator
         found = [(s, fault) for s, fault in found if fault.period and s.size >= _ONE_PICTURE]
@@ -66,7 +61,7 @@ def diagnose(pair: Pair, seed: int) -> Overall:
 
 
 def _tested(
-    is_fake: np.ndarray, suspects: list[Suspect], part: float, rng: np.random.Generator
+    is_fake: np.ndarray, suspects: list[Suspect], rng: np.random.Generator
 ) -> list[tuple[Suspect, Fault]]:
     """Return those that pass their least effect and their test, which allows for all of them."""
     if not any(suspect.size >= 1 for suspect in suspects):
@@ -76,7 +71,7 @@ def _tested(
         Family(ranks(s.scores), {"over": 1.0}, everyone if s.testable is None else s.testable)
         for s in suspects
     ]
-    scan = Scan(is_fake, families, part * PARTS["overall"], rng)
+    scan = Scan(is_fake, families, PARTS["overall"] / 2, rng)
     tests = [(s, float(scan.test(i, "over")[1][s.test])) for i, s in enumerate(suspects)]
     return [(s, s.describe(p_value=p)) for s, p in tests if s.size >= 1 and p <= LEVEL]
 

@@ -14,7 +14,9 @@ from fidwitness.results.base import Shown, top
 from fidwitness.results.fault import Curves, Fault
 
 _LEAST_CAST, _HUES = 3.0, 12  # levels, along one of so many hues
-_QUARTILES = 1.5  # they may show this much less of a peak: busy images hide a faint one
+# How many times the step from a fake's nearest real counts. Codes see a part of most faults, so the
+# nearest real has some of it too.
+_MATCHED = 2
 _LEAST_PEAK = 2.5  # times the power around it. JPEG at quality 20 makes peaks of 1.3
 
 
@@ -44,25 +46,26 @@ def suspects(pair: Pair, rows: list[np.ndarray], points: list[np.ndarray]) -> It
     yield _pattern(sample)
     yield _cast(sample)
     for kind in KINDS:
-        if pair.same_scale or not kind.measure.per_pixel:
-            yield _shifted(sample, kind)
+        for measure in kind.measures:
+            if pair.same_scale or not measure.per_pixel:
+                yield _shifted(sample, kind, measure)
 
 
-def _shifted(sample: _Sample, kind: Kind) -> Suspect:
+def _shifted(sample: _Sample, kind: Kind, measure: Measure) -> Suspect:
     real, fake = (
-        kind.sign * kind.measure.values(side).reshape(len(side), -1)
+        kind.sign * measure.values(side).reshape(len(side), -1)
         for side in (sample.real, sample.fake)
     )
     # Losing the dark classes leaves brighter fakes, but none is brighter than the reals like it.
     matched = np.median(fake - real[sample.nearest], axis=0).min()
-    size = min(measures.shift(real, fake), 2 * matched) / kind.measure.least
-    size *= kind.measure.applies(sample.real, sample.fake)
+    size = min(measures.shift(real, fake), _MATCHED * matched) / measure.least
+    size *= measure.applies(sample.real, sample.fake)
     scores = np.vstack([real, fake]).mean(axis=1, keepdims=True)
-    return Suspect(scores, size, partial(_describe, sample, kind), absorbs=kind.absorbs)
+    return Suspect(scores, size, partial(_describe, sample, kind, measure), absorbs=kind.absorbs)
 
 
-def _describe(sample: _Sample, kind: Kind, p_value: float) -> Fault:
-    measure, form = kind.measure, kind.measure.number_format
+def _describe(sample: _Sample, kind: Kind, measure: Measure, p_value: float) -> Fault:
+    form = measure.number_format
     values = [measure.displayed(side) for side in (sample.real, sample.fake)]
     real, fake = (float(np.median(side)) for side in values)
     if measure.per_pixel:
@@ -101,13 +104,14 @@ def _cast(sample: _Sample) -> Suspect:
 
     kind = Kind(
         "colour-cast",
-        Measure(f"tint towards {hue}, in levels", along, _LEAST_CAST, along),
+        [Measure(f"tint towards {hue}, in levels", along, _LEAST_CAST, along)],
         1,
         f"are tinted towards {hue}",
         "Channels that are swapped or normalised differently, or a bias in the last layer.",
         ("dull-colour", "vivid-colour", "clipping"),
     )
-    return replace(_shifted(sample, kind), scores=np.vstack([real, fake]) @ hues, test=best)
+    suspect = _shifted(sample, kind, *kind.measures)
+    return replace(suspect, scores=np.vstack([real, fake]) @ hues, test=best)
 
 
 def _pattern(sample: _Sample) -> Suspect:
@@ -119,7 +123,7 @@ def _pattern(sample: _Sample) -> Suspect:
     real, fake = np.split(scores[:, best[0], best[1]], [len(sample.real)])
     means = [side.mean(axis=0) for side in np.split(logs, [len(sample.real)])]
     # The mean's peak could be a minority's, so the quartiles must show it too.
-    size = np.exp(min(heights[best], _QUARTILES * measures.shift(real, fake))) / _LEAST_PEAK
+    size = np.exp(min(heights[best], measures.shift(real, fake))) / _LEAST_PEAK
 
     def describe(p_value: float) -> Fault:
         period = spectra.period(

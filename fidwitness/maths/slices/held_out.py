@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fidwitness.maths.candidates import SIDES, Candidates, Pool, halving_shares, tails
-from fidwitness.maths.discovery import Defect, is_large
+from fidwitness.maths.discovery import SHEET, Defect, is_large
 from fidwitness.maths.groups import Groups
 from fidwitness.maths.scan import Family
 from fidwitness.maths.slices.base import Slices
@@ -53,7 +53,7 @@ def defects(
         if significant := bool(best and best.significant):
             remaining = remaining & ~members
             # With two defects the two fits can differ, and the pictures must be of what was tested.
-            if members[heavy][np.argsort(-own[heavy])[:10]].mean() < 0.5:
+            if members[heavy][np.argsort(-own[heavy])[:SHEET]].mean() < 1 / 2:
                 shown, own = half, scores(half, side)
         found.append(
             Defect(
