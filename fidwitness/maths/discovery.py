@@ -22,6 +22,9 @@ _RELATED = 0.33
 # Where one side is this much denser, images belong to a kind; a mirror gives less. A higher bar
 # leaves only a kind's core, and its share reads a sixth too low.
 _DENSER = 2
+# The least and the most of that ratio at a kind's edge. Where all images differ, half of them are a
+# little denser on one side, and would be counted under a sheet of trucks.
+_ALONE, _AMID_A_SHIFT, _NO_FINDING = (MIN_RATIO, _DENSER), (_DENSER, np.inf), (MIN_RATIO, np.inf)
 SHEET = 20  # a direction's top images; if most are an earlier finding's, it is that one's fringe
 
 
@@ -58,7 +61,9 @@ def discover(pools: Mapping[str, Pool], groups: Groups, all_differ: bool) -> lis
         if not ranked:
             break
         group = _clearest(pools, whites, [g for g in ranked if g.side == ranked[0].side])
-        defect = _measure(pools[group.view], group, whites[group.view], all_differ)
+        defect = _measure(
+            pools[group.view], group, whites[group.view], _AMID_A_SHIFT if all_differ else _ALONE
+        )
         if not any(_repeats(pools, defect, earlier) for earlier in found):
             if defect.significant:
                 found.append(defect)
@@ -112,17 +117,14 @@ def _clearest(
         best = part
 
 
-def _measure(pool: Pool, group: Group, white: np.ndarray, narrow: bool) -> Defect:
-    """Fit direction and threshold without each fold in turn, and count that fold's images.
-
-    A `narrow` measure stays close to the group: all around it the sides differ too, or nowhere.
-    """
+def _measure(pool: Pool, group: Group, white: np.ndarray, ratios: tuple[float, float]) -> Defect:
+    """Fit direction and threshold without each fold in turn, and count that fold's images."""
     heavy = pool.heavy(group.side)
 
     # A kind ends where its excess has faded half way: to sqrt(r), if the group has r times as much
     # of the heavy side.
     more, fewer = ((np.sum(group.members & side) + 1) / side.sum() for side in (heavy, ~heavy))
-    ratio = float(np.clip(np.sqrt(more / fewer), MIN_RATIO, np.inf if narrow else _DENSER))
+    ratio = float(np.clip(np.sqrt(more / fewer), *ratios))
 
     def fit(rows: np.ndarray) -> np.ndarray:
         own = pool.points[rows & heavy & group.members]
@@ -131,7 +133,7 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, narrow: bool) -> Defec
     def cut(rows: np.ndarray) -> float:
         return _threshold(scores[rows], heavy[rows], ratio)
 
-    if not narrow and group.seed_class is None:  # a cluster is often just the core of a kind
+    if ratios == _ALONE and group.seed_class is None:  # a cluster is often just the core of a kind
         along = pool.points @ fit(np.ones_like(heavy))
         group = replace(group, members=group.members | (along > _threshold(along, heavy, ratio)))
     # Thresholds too come from held-out scores: a direction flatters the images it was fitted on.
@@ -206,5 +208,5 @@ def _best_of(
     for rows in (remaining, np.ones_like(remaining)):
         if ranked := [g for g in groups.strongest([side], rows) if g.view != "colour"]:
             group = ranked[0] if rows.all() else max(ranked, key=lambda group: group.z_score)
-            return replace(_measure(pool, group, whites["encoder"], narrow=True), significant=False)
+            return replace(_measure(pool, group, whites["encoder"], _NO_FINDING), significant=False)
     return examples(pool, side, 1)[0]
