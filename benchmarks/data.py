@@ -46,6 +46,10 @@ def noisy(images, sigma, seed=0):
     return rounded(images + noise)
 
 
+def static(images):
+    return np.random.default_rng(0).integers(256, size=images.shape, dtype=np.uint8)
+
+
 def recompressed(images, quality):
     def once(image):
         Image.fromarray(image).save(buffer := io.BytesIO(), "JPEG", quality=quality)

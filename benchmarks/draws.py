@@ -13,10 +13,12 @@ import numpy as np
 import scipy.linalg  # noqa: F401 - loaded now, so that the thread limit reaches its BLAS
 from threadpoolctl import threadpool_limits
 
+from fidwitness.analyse import distances
 from fidwitness.analyse.neighbours import copies, duplicates_in, pooled_units
 from fidwitness.codeset import CodeSet
 from fidwitness.maths import neighbours
 from fidwitness.protocol import Protocol
+from fidwitness.results.comparison import BothSides, Comparison, PerImage
 from fidwitness.sources.source import digest
 from fidwitness.workers import cores
 
@@ -69,9 +71,9 @@ class Draw:
         names = [f"{self.labels[row]}/{variant}/{row}" for variant, row in images]
         return codeset(names, self.labels[rows].tolist() if labelled else None, **arrays)
 
-    def whole(self, name, count=None):
-        """Return the first images of another table, without labels."""
-        arrays = {key: stored(self.folder, name)[key][:count] for key in ARRAYS}
+    def whole(self, name, count=None, rows=slice(None)):
+        """Return the first images of another table, or some `rows` of it, without labels."""
+        arrays = {key: stored(self.folder, name)[key][rows][:count] for key in ARRAYS}
         return codeset([f"/{name}/{row}" for row in range(len(arrays["codes"]))], None, **arrays)
 
     def _rows(self, variant):
@@ -84,7 +86,7 @@ class Draw:
 def codeset(names, labels, codes, digests, facts=None, summaries=None):
     return CodeSet(
         source="study",
-        protocol=Protocol("inception-imagenet"),
+        protocol=Protocol("inception-imagenet", width=codes.shape[1]),
         count=len(names),
         fingerprint=hashlib.sha256(digests).hexdigest(),
         names=names,
@@ -96,10 +98,30 @@ def codeset(names, labels, codes, digests, facts=None, summaries=None):
     )
 
 
-def bare(codes):
-    """Return a set of codes with no labels or facts."""
+def bare(codes, labels=None):
+    """Return a set of codes with no facts."""
     digests = np.frombuffer(b"".join(map(digest, codes)), np.uint8).reshape(-1, 16)
-    return codeset([row.tobytes().hex() for row in digests], None, codes, digests)
+    return codeset([row.tobytes().hex() for row in digests], labels, codes, digests)
+
+
+def bare_result(real, fake):
+    """Return a comparison with nothing measured, for the later passes to add to."""
+
+    def per_image(images):
+        scores, rows = np.full(images.count, np.nan), np.full(images.count, -1)
+        return PerImage(
+            images.names, images.labels, scores, scores, rows, scores, scores, rows, rows
+        )
+
+    return Comparison(
+        **distances.header(real, fake, np.nan, 0),
+        checks=[],
+        max_sliced_bures=BothSides(np.nan, np.nan),
+        witness_distance=np.nan,
+        witnesses=[],
+        real_images=per_image(real),
+        fake_images=per_image(fake),
+    )
 
 
 def realism(real, fake):

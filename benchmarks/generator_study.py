@@ -39,7 +39,7 @@ def main():
     parser.add_argument(
         "--kinds", nargs="+", default=sorted(SIMULATIONS.keys() & data.FAULTS.keys())
     )
-    parser.add_argument("--draws", type=int, default=1, help="of the reals")
+    parser.add_argument("--draws", type=int, default=1)
     parser.add_argument("--radius", type=float, help="of a blur, in place of the just visible one")
     parser.add_argument("--lose", help="a class that the planted fakes lack as well")
     args = parser.parse_args()
@@ -49,13 +49,13 @@ def main():
         return
     images, labels = data.cifar(args.cifar)
     rows = np.random.default_rng(0).permutation(len(images))[1::2]  # the half for reporting
-    fakes = images[rows[:1200][labels[rows[:1200]] != args.lose][:1000]]
     faults = data.FAULTS | (
         {"blur": partial(data.blurred, radius=args.radius)} if args.radius else {}
     )
     for kind in args.kinds:
         for seed in range(args.draws):
-            own = np.random.default_rng(seed).choice(rows[1200:3000], 1000, replace=False)
+            own, others = np.split(np.random.default_rng(seed).permutation(rows[:2000]), 2)
+            fakes = images[others[labels[others] != args.lose]]
             sides = [(images[own], labels[own])], faults[kind](fakes)
             report(kind, fidwitness.compare(*sides, encoder="inception-imagenet", seed=seed))
 

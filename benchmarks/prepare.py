@@ -25,6 +25,7 @@ DEFECTS = {
         partial(data.recompressed, quality=60),
     ),
     "black": ({"cifar": range(2)}, np.zeros_like),
+    "static": ({"cifar": range(200)}, data.static),
     "mirrored": ({"cifar": range(1600)}, lambda images: images[:, :, ::-1].copy()),
     **{
         f"frame-{number}": (

@@ -24,9 +24,10 @@ from fidwitness.results.comparison import Comparison
 from fidwitness.results.gate import Gate
 from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
-from fidwitness.runtime.run import start
+from fidwitness.runtime.run import Run, start
 from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
 from fidwitness.sources.pictures import ImageSet
+from fidwitness.sources.source import Source
 from fidwitness.store.cache import Cache
 
 SourceLike = Any
@@ -63,6 +64,8 @@ def compare(
     real: SourceLike,
     fake: SourceLike,
     *,
+    baseline: SourceLike | None = None,
+    train: SourceLike | None = None,
     witness: str = "bures",
     kernel: str = "linear",
     out: FilePath | None = None,
@@ -83,21 +86,22 @@ def compare(
 ) -> Comparison:
     """Return the distance, its context and its witnesses; write the report to the folder `out`.
 
+    With a `baseline`, also say what changed from it. Copies are sought in `train`, if it is given.
     `witness` and `kernel` are as on the command line. `help(fidwitness)` explains the rest.
     """
     check_choice("witness", witness, WITNESSES)
     check_choice("kernel", kernel, KERNELS)
     with start(locals()) as run:
-        sources = load.open_sources(run, real=real, fake=fake)
+        sources = _opened(run, real, fake, baseline, train)
         if (witness, kernel) != ("bures", "linear"):
-            for source in sources:
+            for source in sources[:2]:
                 source.require_per_image("any witness but the default")
         write.claim_report(out := _path("out", out), write.COMPARISON_FILES)
         loader = load.Loader(run, sources, may_fall_back=True)
         sets = loader.load_all()
         analysis = CachedAnalysis(loader.network)
         result = analysis.compare(sets["real"], sets["fake"], WITNESSES[witness], kernel)
-        result = _in_words(analysis, sets, _explained(analysis, sets, result))
+        result = _finished(analysis, sets, _explained(analysis, sets, result))[0]
         gallery = cached_gallery(loader.network, result, sets, heat=out is not None)
         return write.comparison_report(out, result, gallery)
 
@@ -115,15 +119,36 @@ def _explained(analysis: CachedAnalysis, sets: Sets, result: Comparison) -> Comp
     return analysis.explain(result, real, fake, spoil)
 
 
-def _in_words(analysis: CachedAnalysis, sets: Sets, result: Comparison) -> Comparison:
-    """Have the findings' images classified, and hand that to analysis to name and sum up."""
-    classes = cached_classes(analysis.network, sets, analyse.images_to_classify(result, sets))
-    return analyse.summarised(analyse.add_names(result, classes))
+def _opened(
+    run: Run, real: SourceLike, fake: SourceLike, baseline: SourceLike, train: SourceLike
+) -> list[Source]:
+    given = {"baseline": baseline, "train": train}
+    more = {role: source for role, source in given.items() if source is not None}
+    sources = load.open_sources(run, real=real, fake=fake, **more)
+    for source in sources:
+        if baseline is not None:
+            source.require_per_image("a baseline")
+        if train is not None and source.given.role != "real":
+            source.require_per_image("a search for copies")
+    return sources
 
 
 def _unsimulated(analysis: CachedAnalysis, sets: Sets) -> Comparison:
-    result = analysis.compare(sets["real"], sets["fake"], WITNESSES["bures"], "linear")
-    return _in_words(analysis, sets, result)
+    return analysis.compare(sets["real"], sets["fake"], WITNESSES["bures"], "linear")
+
+
+def _finished(
+    analysis: CachedAnalysis, sets: Sets, result: Comparison
+) -> tuple[Comparison, tuple[analyse.Case, analyse.Difference] | None]:
+    """Add what a training set and a baseline show, then the names, and sum it all up."""
+    changed = None
+    if "train" in sets:
+        result = analysis.with_training_set(result, sets["fake"], sets["train"])
+    if "baseline" in sets:
+        result = analyse.with_changes(result, *(changed := analysis.against_baseline(result, sets)))
+    classes = cached_classes(analysis.network, sets, analyse.images_to_classify(result, sets))
+    result = analyse.summarised(analyse.add_names(result, sets, classes))
+    return analyse.changes_summarised(result), changed
 
 
 def stats(
@@ -180,6 +205,7 @@ def gate(
     fake: SourceLike,
     *,
     baseline: SourceLike | None = None,
+    train: SourceLike | None = None,
     tolerance: float | None = None,
     max_fid: float | None = None,
     max_bures: float | None = None,
@@ -209,7 +235,7 @@ def gate(
     """Judge `fake` by the given rules and those in the TOML file `config`.
 
     `limits` takes any limit by its name in that file, as in {"max-fid": 12}. A breach sets
-    `passed` to False, and raises nothing.
+    `passed` to False, a rule that cannot be judged sets it to None, and neither raises.
     """
     out = _path("out", out)
     if out:  # if this run cannot judge, CI must not publish the last pass
@@ -217,14 +243,17 @@ def gate(
     options = load.gate_options(_path("config", config), limits, locals(), analyse.GATE_OPTIONS)
     checked = analyse.Limits(options)
     with start(locals()) as run:
-        more = {"baseline": options["baseline"]} if "baseline" in options else {}
-        sources = load.open_sources(run, real=real, fake=fake, **more)
+        sources = _opened(run, real, fake, options.get("baseline"), options.get("train"))
         write.claim_report(out, write.GATE_FILES)
         loader = load.Loader(run, sources)
         sets, analysis = loader.load_all(), CachedAnalysis(loader.network)
-        result = analysis.judge(_unsimulated(analysis, sets), sets, checked)
+        compared, changed = _finished(analysis, sets, _unsimulated(analysis, sets))
+        against = changed and analyse.AgainstBaseline(compared, *changed, checked.tolerance)
+        result = analyse.judge(
+            analyse.Candidate(compared, sets["real"], sets["fake"]), checked, against
+        )
         # Heat maps take seconds, and nobody opens the report of a pass.
-        gallery = cached_gallery(loader.network, result, sets, heat=bool(out) and not result.passed)
+        gallery = cached_gallery(loader.network, result, sets, heat=bool(out and result.breaches))
         return write.gate_report(out, result, gallery)
 
 
@@ -232,6 +261,7 @@ def batch(
     real: SourceLike,
     fakes: Iterable[SourceLike] | Mapping[str, SourceLike],
     *,
+    train: SourceLike | None = None,
     out: FilePath | None = None,
     encoder: str | None = None,
     weights: FilePath | None = None,
@@ -254,16 +284,16 @@ def batch(
     """
     with start(locals()) as run:
         report = write.BatchReport(_path("out", out))
-        series = load.Checkpoints(run, real, fakes)
+        series = load.Checkpoints(run, real, fakes, train)
         reals, analysis = series.reals, CachedAnalysis(series.network)
         modes = analysis.modes(reals)
 
         def sets(name: str) -> Sets:
-            return {"real": reals, "fake": series.load(name)}
+            return {**series.shared, "fake": series.load(name)}
 
         def measure(name: str) -> analyse.Checkpoint:
-            result = _unsimulated(analysis, sets(name))
-            return analyse.Checkpoint(result, modes.measure(series.load(name)) if modes else None)
+            result = _finished(analysis, sets(name), _unsimulated(analysis, sets(name)))[0]
+            return analysis.summed_up(result, reals, series.load(name))
 
         keys, done, estimates = {}, dict[str, analyse.Checkpoint](), {}
         for name in series.opened:

@@ -105,7 +105,7 @@ def test_a_source_kind_and_a_rule_are_each_a_file_and_a_line(cli, shallow):
         (package / file).write_text(text)
         rows = (package / table).read_text()
         (package / table).write_text(rows.replace(before, f"from fidwitness.{line}\n{before}"))
-    save("real", pictures(12)), save("fake", pictures(12, seed=1))
+    save("real", pictures(50)), save("fake", pictures(50, seed=1))
     Path("fake.list").write_text("\n".join(sorted(map(str, Path("fake").iterdir()))))
     expected = cli("compare", "real", "fake", "--json", "--no-report").json["coverage"]
     environment = os.environ | {"PYTHONPATH": "copy"}

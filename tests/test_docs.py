@@ -21,7 +21,7 @@ def blocks(page, language):
 )
 def test_examples_run(cli, shallow, page):
     for seed, folder in enumerate(["real", "fake", "old", "runs/step-900", "runs/step-1000"]):
-        save(folder, pictures(40, seed=seed))
+        save(folder, pictures(50, seed=seed))
     Path("sample_data").symlink_to(SAMPLES)
     for line in "".join(blocks(page, "sh")).splitlines():
         name, *words = shlex.split(line, comments=True)

@@ -24,7 +24,7 @@ def draw():
 
 def failed(outcome):
     assert outcome.code == int(not outcome.json["passed"])
-    return [rule["rule"] for rule in outcome.json["rules"] if not rule["passed"]]
+    return [rule["rule"] for rule in outcome.json["rules"] if rule["passed"] is False]
 
 
 def test_exit_codes_of_the_real_program(draw):
@@ -119,7 +119,7 @@ def test_a_worse_distance_fails_beyond_the_tolerance(cli, draw):
     arguments = [
         "gate",
         "real.npz",
-        save_codes("fake", np.load(draw("fake")) * 1.12),
+        save_codes("fake", np.load(draw("fake")) * 1.09),
         "--baseline",
         draw("before"),
         "--json",
@@ -185,7 +185,7 @@ def test_rules_from_pyproject(cli, draw, monkeypatch, encoding):
     Path("deeper").mkdir()
     monkeypatch.chdir("deeper")
     outcome = cli("gate", "../real.npz", fake, "--json")
-    assert failed(outcome) == ["max-fid"] and len(outcome.json["rules"]) == 5
+    assert failed(outcome) == ["max-fid"] and len(outcome.json["rules"]) == 9
     assert cli("gate", "../real.npz", fake, "--max-fid", 50).code == 0
 
 
@@ -219,7 +219,7 @@ def test_exports_agree_and_keep_names_as_text(cli, monkeypatch):
     out, shown = Path("fidwitness-report"), name.replace("\x1b", "\\x1b")
     assert shown in outcome.out and "\x1b" not in outcome.out
     suite = ElementTree.parse(out / "junit.xml").find("testsuite")
-    assert (suite.get("tests"), suite.get("failures")) == ("4", "2")
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["8", "2", "1"]
     assert shown in suite.findall("testcase/failure")[1].get("message")
     assert json.loads((out / "result.json").read_text())["passed"] is False
 

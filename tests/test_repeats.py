@@ -59,6 +59,11 @@ def test_related_reals_count_once(how):
     assert result.standard_error > 0.7 * alone.standard_error
 
 
+def test_images_of_pure_noise_are_not_one_picture():
+    fake = np.concatenate([data.static(FAKE[:4]), FAKE[4:]])
+    assert (fidwitness.compare(REAL, fake).fake_images.duplicate_of == -1).all()
+
+
 def test_mirrored_and_shifted_copies_are_copies():
     fake = FAKE.copy()
     fake[:10], fake[10:20] = REAL[:10, :, ::-1], np.roll(REAL[10:20], (1, -2), axis=(1, 2))

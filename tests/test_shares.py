@@ -55,52 +55,38 @@ def test_the_difference_between_equal_shares_is_a_standard_normal():
     assert z_scores.mean(axis=0) == pytest.approx(0, abs=0.12)
 
 
-@pytest.mark.parametrize("spoil", [0, 0.9], ids=["alike", "all differ"])
-def test_compare_gate_and_batch_agree_on_the_same_images(spoil):
-    """The losses straddle each limit, which is where separate rules would disagree."""
-    rng, verdicts = np.random.default_rng(0), []
+@pytest.mark.parametrize("kept", [0.9, 0.3])
+def test_compare_gate_and_batch_agree_on_the_same_images(kept):
+    rng = np.random.default_rng(0)
     real, baseline = (
         save_codes("real", *mixture(rng, 1200, (1,) * 6)),
         mixture(rng, 1200, (1,) * 6)[0],
     )
-    for kept in (0.9, 0.7, 0.62, 0.55, 0.45, 0.35, 0.25, 0.1):
-        fake = mixture(rng, 1200, (kept,) + (1,) * 5)[0] + np.float32(spoil) * (
-            np.arange(48) % 3 == 0
-        )
-        rows = fidwitness.compare(real, fake).classes
-        alone = {track.label: track for track in fidwitness.batch(real, [fake]).modes}
-        assert [(row.estimated_fake_share, row.verdict == "rare") for row in rows] == [
-            (None, False) if spoil else (alone[row.label].shares[0], bool(alone[row.label].events))
-            for row in rows
-        ]
+    fake, lost = mixture(rng, 1200, (kept,) + (1,) * 5)[0], ["class-0"] * (kept < 0.5)
 
-        rules = fidwitness.gate(real, fake, baseline=baseline).rules
-        lost = [rule for rule in rules if rule.message.startswith("The class")]
-        run = fidwitness.batch(real, [baseline, fake]).modes
-        assert [rule.label for rule in lost] == [track.label for track in run if track.events]
-        for rule in lost:
-            assert f"{alone[rule.label].shares[0]:.1%} of the fakes" in rule.message
-        verdicts.append((bool(alone["class-0"].events), bool(lost)))
-    assert verdicts[0] == (False, False) and verdicts[-1] == (True, True)
-
-
-def test_when_all_differ_a_loss_must_pass_its_limit_by_more_than_its_error():
-    """A shifted generator's classes are misread by up to half, and sampling error comes on top."""
-    rng = np.random.default_rng(0)
-    real, shift = (
-        save_codes("real", *mixture(rng, 1000, (1,) * 5)),
-        np.float32(0.9) * (np.arange(48) % 3 == 0),
+    rows, run = (
+        fidwitness.compare(real, fake).classes,
+        fidwitness.batch(real, [baseline, fake]).modes,
     )
-    codes, classes = mixture(rng, 2000, (1,) * 5)
+    changes = fidwitness.gate(real, fake, baseline=baseline).changes
 
-    def row(count):
-        rows = np.r_[
-            np.flatnonzero(classes == 0)[:count], np.flatnonzero(classes > 0)[: 500 - count]
-        ]
-        return next(
-            t for t in fidwitness.batch(real, [codes[rows] + shift]).modes if t.label == "class-0"
-        )
+    assert [row.label for row in rows if row.verdict] == lost
+    assert [track.label for track in run if track.events] == lost
+    assert [(c.label, c.fake_share) for c in changes] == [
+        (label, rows[0].estimated_fake_share) for label in lost
+    ]
+    followed = {track.label: track.shares[1] for track in run}  # less the few strays
+    assert followed == pytest.approx({r.label: r.estimated_fake_share for r in rows}, abs=0.005)
 
-    near, gone = row(32), row(0)
-    assert near.shares[0] < 0.4 * near.real_share
-    assert not near.events and [event.kind for event in gone.events] == ["rare"]
+
+def test_when_all_differ_only_a_change_is_told():
+    """A shifted generator's classes are misread, but alike in each of its checkpoints."""
+    rng, shift = np.random.default_rng(0), np.float32(0.9) * (np.arange(48) % 3 == 0)
+    real = save_codes("real", *mixture(rng, 1000, (1,) * 5))
+    whole, short = (mixture(rng, 800, (kept, 1, 1, 1, 1))[0] + shift for kept in (1, 0.1))
+
+    assert not any(track.events for track in fidwitness.batch(real, [short]).modes)
+    (track,) = [track for track in fidwitness.batch(real, [whole, short]).modes if track.events]
+    assert (track.label, [event.kind for event in track.events]) == ("class-0", ["dropped"])
+    (change,) = fidwitness.gate(real, short, baseline=whole).changes
+    assert (change.label, change.change, change.whole_class) == ("class-0", "worse", False)

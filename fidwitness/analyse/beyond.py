@@ -11,7 +11,8 @@ from fidwitness.codeset import CodeSet, Spoiled
 from fidwitness.maths import kid
 from fidwitness.maths.embedding import unit
 from fidwitness.maths.simulations import SIMULATIONS
-from fidwitness.results.comparison import Comparison, Witness
+from fidwitness.results.comparison import Comparison
+from fidwitness.results.witness import Witness
 
 SIMULATED_IMAGES, _SIMULATED_FAULTS = 300, 2  # each fault costs that many encodings
 _MEASURABLE = 5  # standard deviations of KID by chance, for a share of it to be good to a fifth

@@ -7,7 +7,7 @@ import numpy as np
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import MomentSet
 from fidwitness.maths.duplicates import exact_copies, first_equal
-from fidwitness.results.base import Check, Shown
+from fidwitness.results.base import ORIGINALS, Check, Shown
 
 ALL_DIFFER = Check(
     "common-shift",
@@ -70,23 +70,28 @@ def duplicates(role: str, images: MomentSet, groups: np.ndarray) -> list[Check]:
     return [_of_pairs("duplicates", message, len(repeats), *pairs)]
 
 
-def copies(real: MomentSet, fake: MomentSet, copy_of: np.ndarray) -> list[Check]:
+def copies(
+    originals: MomentSet, fake: MomentSet, copy_of: np.ndarray, side: str = "real"
+) -> list[Check]:
     rows = np.flatnonzero(copy_of >= 0)
-    if not len(rows) or real.fingerprint == fake.fingerprint:
+    if not len(rows) or (side == "real" and originals.fingerprint == fake.fingerprint):
         return []
     message = (
-        f"{_some(len(rows), fake, 'fake')} a real image, exactly or nearly. "
-        f"Copying lowers the {real.protocol.distance_name} without making anything new."
+        f"{_some(len(rows), fake, 'fake')} a {ORIGINALS[side]} image, exactly or nearly. "
+        f"Copying lowers the {fake.protocol.distance_name} without making anything new."
     )
-    return [_of_pairs("copies", message, len(rows), *copied(real, fake, copy_of, _PAIRS).values())]
+    shown = copied(side, originals.names, fake.names, copy_of, _PAIRS)
+    return [_of_pairs("copies", message, len(rows), *shown.values())]
 
 
 def copied(
-    real: MomentSet, fake: MomentSet, copy_of: np.ndarray, count: int
+    side: str, originals: list[str], fakes: list[str], copy_of: np.ndarray, count: int
 ) -> dict[str, list[Shown]]:
     rows = np.flatnonzero(copy_of >= 0)[:count]
-    originals = Shown.rows("real", real.names, copy_of[rows])
-    return {"Real images": originals, "Their copies": Shown.rows("fake", fake.names, rows)}
+    return {
+        f"{ORIGINALS[side].capitalize()} images": Shown.rows(side, originals, copy_of[rows]),
+        "Their copies": Shown.rows("fake", fakes, rows),
+    }
 
 
 def _of_pairs(kind: str, message: str, count: int, *rows: list[Shown]) -> Check:

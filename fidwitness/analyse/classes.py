@@ -5,13 +5,16 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fidwitness.analyse.modes import MIN_LOSS, Modes, losses
+from fidwitness.analyse.labels import class_numbers
+from fidwitness.analyse.modes import MIN_LOSS, Modes, gap
 from fidwitness.analyse.pair import Pair
 from fidwitness.maths import shares
 from fidwitness.maths.neighbours import Across
 from fidwitness.maths.scan import LEVEL
-from fidwitness.results.comparison import ClassRow, Witness
+from fidwitness.results.comparison import ClassRow
+from fidwitness.results.witness import Witness
 
+_LEVEL = 0.011  # the chance that a perfect generator has a class called too rare
 # Fakes this far from every mixture of the classes, in a class's own standard deviations, are
 # misread by more than an interval can usefully allow for.
 _MAX_MISFIT = 0.75
@@ -27,14 +30,17 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
     reals, fakes = (np.array([numbers.get(label, -1) for label in s.labels]) for s in pair.sets)
     z, real = NormalDist().inv_cdf(1 - LEVEL / 2 / len(numbers)), modes.real.shares
     if counted := bool(np.mean(fakes >= 0) >= _MOST):
-        known = True
-        values, intervals, verdicts = _counted(reals, fakes, modes, z)
+        known, (values, intervals, z_scores) = True, _counted(reals, fakes, z)
     else:
-        known = (drift := _drift(pair, modes, reals)) is not None
-        made = modes.measure(pair.fake, z, drift or 0).shares
-        fall = losses(modes, real, made, pair.all_differ)
-        risen = (-fall.z_score > modes.critical_z()) & (real.value <= (1 - fall.limit) * made.value)
-        values, intervals, verdicts = made.value, made.interval, np.where(fall.lost, -1, risen)
+        known = (moved := drift(pair, modes)) is not None
+        made = modes.measure(pair.fake, z, moved or 0).shares
+        values, intervals, z_scores = made.value, made.interval, shares.difference(made, real)
+    bar = NormalDist().inv_cdf(1 - _LEVEL / max(np.sum(modes.judged[: len(numbers)]), 1))
+    verdicts = [
+        int(np.sign(z_scores[i]))
+        * (modes.judged[i] and abs(z_scores[i]) > bar and gap(values[i], real.value[i]) >= MIN_LOSS)
+        for i in numbers.values()
+    ]
     # Losing some classes makes the rest common, so that is said only of one with a finding.
     common = {w.label for w in witnesses if w.significant and w.side == "over"}
     return [
@@ -55,27 +61,19 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
     ]
 
 
-def _counted(
-    reals: np.ndarray, fakes: np.ndarray, modes: Modes, z: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the shares of the fakes' own labels, their intervals, and -1 or 1 for a verdict."""
+def _counted(reals: np.ndarray, fakes: np.ndarray, z: float) -> tuple[np.ndarray, ...]:
+    """Return the shares of the fakes' own labels, their intervals, and their z-scores."""
     ours, theirs = (np.bincount(s[s >= 0], minlength=reals.max() + 1) for s in (reals, fakes))
-    real, made = ours / ours.sum(), theirs / theirs.sum()
-    z_score = shares.z_score(theirs, ours, theirs.sum(), ours.sum())
-    large = np.minimum(real, made) <= (1 - MIN_LOSS) * np.maximum(real, made)
-    clear = np.abs(z_score) > modes.critical_z()[: len(real)]
-    return (
-        made,
-        shares.interval(made, theirs.sum(), z),
-        np.sign(z_score).astype(int) * (large & clear),
-    )
+    made, z_scores = theirs / theirs.sum(), shares.z_score(theirs, ours, theirs.sum(), ours.sum())
+    return made, shares.interval(made, theirs.sum(), z), z_scores
 
 
-def _drift(pair: Pair, modes: Modes, classes: np.ndarray) -> float | None:
+def drift(pair: Pair, modes: Modes) -> float | None:
     """Return how far the fakes have moved along each axis, or None if the classifier is no use.
 
     Along the axes that part the classes a move cannot be seen, so it is taken to be as large.
     """
+    classes = class_numbers(pair.real.labels)[1]
     rows = pair.rows[0][classes[pair.rows[0]] >= 0]
     real, fake = modes.embedding(pair.real.codes)[rows], modes.embedding(pair.fake.codes)
     distance, per_axis = shares.misfit(real, classes[rows], fake[pair.rows[1]])

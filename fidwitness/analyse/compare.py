@@ -13,13 +13,15 @@ from fidwitness.analyse.neighbours import Neighbours
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.maths import noise
+from fidwitness.maths.duplicates import Duplicates
 from fidwitness.maths.frechet import Coupling
 from fidwitness.maths.neighbours import DENSITY_K
 from fidwitness.maths.slices.base import Slices, WitnessMethod
 from fidwitness.maths.slices.bures_raw import BURES
-from fidwitness.results.base import top
-from fidwitness.results.comparison import ClassRow, Comparison, PerImage, Realism, Witness
+from fidwitness.results.base import Side, top
+from fidwitness.results.comparison import ClassRow, Comparison, PerImage, Realism
 from fidwitness.results.fault import Fault, Variety
+from fidwitness.results.witness import Witness
 
 Score = tuple[float, float] | None  # the fakes' Inception Score and its spread
 _SIDES = {"rare": "under", "common": "over"}
@@ -154,6 +156,22 @@ def of_moments(real: MomentSet, fake: MomentSet, score: Score, seed: int) -> Com
         witnesses=witnesses.from_moments(real, fake, frechet.share),
         real_images=frechet.per_image("real"),
         fake_images=frechet.per_image("fake"),
+    )
+
+
+def with_training_set(
+    result: Comparison, train: CodeSet, fake: CodeSet, among: Duplicates, copy_of: np.ndarray
+) -> Comparison:
+    """Return `result` with the copies of a training set in place of those of the reals."""
+    return replace(
+        result,
+        train=Side.of(train),
+        train_names=train.names,
+        copies=int(np.sum(copy_of >= 0)),
+        copying=repeats.copying(among.groups, copy_of),
+        checks=checks.copies(train, fake, copy_of, "train")
+        + [c for c in result.checks if c.kind != "copies"],
+        fake_images=replace(result.fake_images, copy_of=copy_of),
     )
 
 

@@ -20,6 +20,7 @@ MIN_FOR_INFINITY = 5000
 class Estimate:
     distance: float
     fake_error: float  # the standard error over fresh fakes, against these same reals
+    real_influence: np.ndarray  # each real's, unless they are only moments
 
 
 def alone(real: MomentSet, fake: MomentSet, seed: int) -> Distance:
@@ -88,10 +89,26 @@ def at_count(real: MomentSet, fake: CodeSet, count: int, seed: int) -> Estimate:
     if count < len(codes):
         codes = codes[np.sort(np.random.default_rng(seed).permutation(len(codes))[:count])]
     coupling = Coupling(real.gaussian, Gaussian.of(codes))
-    return Estimate(coupling.distance, noise.first_order_error(coupling.influence(codes, "fake")))
+    error, of_reals = noise.first_order_error(coupling.influence(codes, "fake")), np.empty(0)
+    if isinstance(real, CodeSet) and real.own_moments:
+        of_reals = coupling.influence(real.codes, "real")
+    return Estimate(coupling.distance, error, of_reals)
 
 
 def of_result(result: Comparison) -> Estimate:
     """Return what `at_count` would for all the fakes, from a comparison that is already made."""
-    influence = np.nan_to_num(result.fake_images.influence)
-    return Estimate(result.frechet_distance, noise.first_order_error(influence * len(influence)))
+    real, fake = (
+        len(own) * own for own in (result.real_images.influence, result.fake_images.influence)
+    )
+    error = noise.first_order_error(np.nan_to_num(fake))
+    return Estimate(result.frechet_distance, error, real[np.isfinite(real)])
+
+
+def difference_error(first: Estimate, second: Estimate, real_units: np.ndarray) -> float:
+    """The same reals move both distances, so only the difference in their influence counts."""
+    errors = [first.fake_error, second.fake_error]
+    if len(first.real_influence) and len(second.real_influence):
+        errors.append(
+            noise.first_order_error(first.real_influence - second.real_influence, real_units)
+        )
+    return float(np.linalg.norm(errors))

@@ -7,6 +7,7 @@ import numpy as np
 from fidwitness.analyse import traits
 from fidwitness.analyse.labels import class_numbers
 from fidwitness.analyse.pair import Pair, fixed
+from fidwitness.codeset import CodeSet
 from fidwitness.maths import candidates, discovery, kernels
 from fidwitness.maths.candidates import SIDES, Pool
 from fidwitness.maths.discovery import Defect
@@ -21,11 +22,21 @@ EXAMPLES = 2  # untested directions a side
 
 @dataclass(frozen=True)
 class Found:
-    """A defect, with every image's score and its direction among the codes, if it has one."""
+    """A defect, with every image's score, and its direction among the features of its view."""
 
     defect: Defect
     scores: np.ndarray
-    direction: np.ndarray
+    along: np.ndarray
+
+    @property
+    def direction(self) -> np.ndarray:
+        """Among the codes; empty if it was not found there."""
+        return np.empty(0) if self.defect.view == "colour" else self.along
+
+    def scores_of(self, images: CodeSet) -> np.ndarray:
+        """Score a third set, if the search was linear."""
+        features = _histograms(images) if self.defect.view == "colour" else images.codes
+        return Embedding(self.along[:, None])(features)[:, 0]
 
 
 @dataclass(frozen=True)
@@ -50,8 +61,8 @@ def search(
         features = kernels.Features.fit([s.codes[s.order] for s in pair.sets], fixed())
         codes, bandwidth = list(map(features, codes)), features.bandwidth
     slices = None if (method, kernel) == (BURES, "linear") else method.fit(*codes)
-    embedding, points = pair.embedded if kernel == "linear" else pair.embed(codes)
-    pool = pair.pool(points)
+    embedded = pair.embedded if kernel == "linear" else pair.embed(codes)
+    pool = pair.pool(embedded[1])
     names = class_numbers(pair.real.labels)[0]
     probabilities = candidates.held_out_classes(pool, len(names))
     if slices and not method.searches:
@@ -61,14 +72,7 @@ def search(
             along = np.concatenate([side @ defect.direction for side in codes])
             found.append(Found(defect, along**2 if defect.squared else along, defect.direction))
     else:
-        views = {"encoder": (points, traits.amounts(pair) if pixels else {})}
-        if pixels and not slices and any(side["saturation"].any() for side in pair.summaries):
-            histograms = [side["colours"].astype(np.float32) for side in pair.summaries]
-            views["colour"] = pair.embed(histograms)[1], traits.hues(pair)
-        found = [
-            _placed(defect, views.get(defect.view, views["encoder"])[0], embedding)
-            for defect in _discovered(pair, views, probabilities, rng)
-        ]
+        found = discovered(pair, embedded, probabilities, rng, pixels, pixels and not slices)
     predicted: list[str | None] = [None] * len(pair.fake.names)
     if probabilities is not None and not pair.all_differ:
         for row, cell in zip(pair.rows[1], probabilities[pool.is_fake].argmax(axis=1), strict=True):
@@ -76,23 +80,35 @@ def search(
     return Search(pair, found, predicted, slices, bandwidth)
 
 
-def _discovered(
+def discovered(
     pair: Pair,
-    views: dict[str, tuple[np.ndarray, dict[str, np.ndarray]]],
+    embedded: tuple[Embedding, np.ndarray],
     probabilities: np.ndarray | None,
     rng: np.random.Generator,
-) -> list[Defect]:
-    """`views` holds every image's points and traits; `probabilities` are of the reals' classes."""
+    of_traits: bool,
+    of_colour: bool,
+) -> list[Found]:
+    """Search the `embedded` codes, and any classes, of which the scenes have `probabilities`."""
+    views = {"encoder": (embedded, traits.amounts(pair) if of_traits else {})}
+    if of_colour and any(side["saturation"].any() for side in pair.summaries):
+        views["colour"] = pair.embed(list(map(_histograms, pair.sets))), traits.hues(pair)
     pools, proposed = dict[str, Pool](), []
-    for view, (points, amounts) in views.items():
+    for view, ((_, points), amounts) in views.items():
         pools[view] = pair.pool(points)
         columns = np.reshape(list(amounts.values()), (-1, len(points))).T[pair.pooled_rows]
         proposed += candidates.of_view(view, pools[view], columns, fixed())
     if probabilities is not None:
-        pools["labels"] = pools["encoder"]
+        pools["labels"], views["labels"] = pools["encoder"], views["encoder"]
         proposed.append(candidates.of_classes(probabilities))
     groups = Groups(pools["encoder"].is_fake, proposed, rng)
-    return discovery.discover(pools, groups, pair.all_differ)
+    return [
+        _placed(d, *views[d.view][0]) for d in discovery.discover(pools, groups, pair.all_differ)
+    ]
+
+
+def _histograms(images: CodeSet) -> np.ndarray:
+    assert images.summaries is not None
+    return images.summaries["colours"].astype(np.float32)
 
 
 def examples(pair: Pair) -> Search:
@@ -101,9 +117,8 @@ def examples(pair: Pair) -> Search:
     pool = pair.pool(points[:, : candidates.CLUSTER_WIDTH])
     narrow = Embedding(embedding.axes[:, : candidates.CLUSTER_WIDTH])
     defects = (d for side in SIDES for d in discovery.examples(pool, side, EXAMPLES))
-    return Search(pair, [_placed(d, points[:, : len(d.direction)], narrow) for d in defects], [])
+    return Search(pair, [_placed(d, narrow, points[:, : len(d.direction)]) for d in defects], [])
 
 
-def _placed(defect: Defect, points: np.ndarray, embedding: Embedding) -> Found:
-    direction = np.empty(0) if defect.view == "colour" else embedding.axes @ defect.direction
-    return Found(defect, points @ defect.direction, direction)
+def _placed(defect: Defect, embedding: Embedding, points: np.ndarray) -> Found:
+    return Found(defect, points @ defect.direction, embedding.axes @ defect.direction)

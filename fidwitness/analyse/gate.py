@@ -6,15 +6,14 @@ from dataclasses import fields
 from numbers import Real
 from typing import Any
 
-from fidwitness.analyse.modes import Modes
+from fidwitness.analyse.checks import FEW_IMAGES
 from fidwitness.analyse.rules import BASELINE_RULES, LIMITS
 from fidwitness.analyse.rules.base import AgainstBaseline, Candidate
-from fidwitness.codeset import CodeSet
 from fidwitness.errors import InputError, option
-from fidwitness.results.base import Side
-from fidwitness.results.gate import Gate
+from fidwitness.results.comparison import Comparison
+from fidwitness.results.gate import Gate, Verdict
 
-GATE_OPTIONS = (*LIMITS, "baseline", "tolerance")
+GATE_OPTIONS = (*LIMITS, "baseline", "train", "tolerance")
 DEFAULT_TOLERANCE = 0.02
 
 
@@ -42,23 +41,31 @@ def _number(name: str, value: Any, least: float, most: float) -> float:
     return value
 
 
-def require_modes(real: CodeSet, modes: Modes | None) -> Modes:
-    if modes is None or not modes.followed:
-        raise InputError(
-            f"{real.source}: too few distinct images to tell whether a mode was lost. "
-            f"Give at least 36, or use absolute limits without {option('baseline')}."
-        )
-    return modes
+def _too_few(result: Comparison) -> str:
+    """Return why no rule can pass, if a set has too few images to show a defect."""
+    for side in (result.fake, result.baseline, result.real):
+        if side and side.count and side.count < FEW_IMAGES:
+            return (
+                f"{side.source}: {side.count} images are too few to judge. Give at least "
+                f"{FEW_IMAGES}; small defects need 1,000 or more."
+            )
+    return ""
 
 
 def judge(candidate: Candidate, limits: Limits, against: AgainstBaseline | None) -> Gate:
+    result, reason = candidate.result, _too_few(candidate.result)
     verdicts = [LIMITS[name].judge(candidate, limit) for name, limit in limits.values.items()]
     if against:
         verdicts += [verdict for rule in BASELINE_RULES for verdict in rule.judge(against)]
+    if reason:
+        verdicts = [
+            v if v.passed is False else Verdict(v.rule, None, v.value, v.limit, reason)
+            for v in verdicts
+        ]
+    outcomes = {verdict.passed for verdict in verdicts if not verdict.skipped}
     return Gate(
-        **{item.name: getattr(candidate.result, item.name) for item in fields(candidate.result)},
-        passed=all(verdict.passed for verdict in verdicts),
+        **{item.name: getattr(result, item.name) for item in fields(result)},
+        passed=False if False in outcomes else None if None in outcomes else True,
         rules=verdicts,
-        baseline=Side.of(against.baseline.images) if against else None,
         detectable_loss=next(filter(None, (verdict.detectable_loss for verdict in verdicts)), None),
     )

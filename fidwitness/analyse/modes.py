@@ -1,18 +1,18 @@
-"""The modes of the real images, each one's share of a set, and when one is lost.
+"""The modes of the real images, and each one's share of a set.
 
 Modes are drawn from the reals alone, so every checkpoint meets them on equal terms. `compare`,
-`gate` and `batch` all take their shares from `Modes.measure` and their verdicts from `losses`.
+`gate` and `batch` all take their shares from `Modes.measure`.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
 from fidwitness.analyse.labels import class_numbers, label_of
 from fidwitness.analyse.pair import WIDTH, fixed
+from fidwitness.analyse.strays import Strays
 from fidwitness.codeset import CodeSet
 from fidwitness.maths import candidates, partitions, shares, shift
 from fidwitness.maths.candidates import Pool
@@ -27,14 +27,12 @@ _CLUSTER_COUNTS = (12, 9, 16, 7, 5, 3, 24)  # `batch` follows the first that the
 _SAMPLE = 2000  # points that tell whether two sets differ as a whole, or two modes overlap
 _SHARED = 0.3  # of a mode's reals may be in earlier ones, before it is the same cut another way
 MIN_SHARE = 0.005  # of the reals, for a mode to be judged
-# The probabilities of calling a mode lost in an unchanged generator. Users mean classes by modes.
-_CLASS_LEVEL, _CLUSTER_LEVEL = 0.011, 0.004
-# The least loss. A change of every image, such as blur, can alone take half of a mode, so then the
-# loss must pass the second by more than its own sampling error.
-MIN_LOSS, _MIN_LOSS_IF_ALL_DIFFER = 1 / 3, 0.6
-# A lost mode must have had the first part of its real share, and now be below the second by this
-# z-score. So ceasing to make something too often is no loss.
-_COVERED, SHORT, SHORT_Z = 0.4, 0.8, 2.0
+# The least `gap` between a mode's shares that counts. A change of every image, such as blur, can
+# alone take half of a mode, so then it must be gross.
+MIN_LOSS, GROSS = 1 / 3, 0.6
+# A share that changed is wrong only if it, or else the reals', is below this part of the other, by
+# this z-score. So ceasing to make something too often is no loss.
+SHORT, SHORT_Z = 0.8, 2.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,7 @@ class Modes:
     confusion: Confusion | None  # of the classes, on held-out reals
     modes: list[Mode]  # every cell of each partition in turn
     real: ModeShares
+    strays: Strays
 
     @cached_property
     def judged(self) -> np.ndarray:
@@ -73,15 +72,6 @@ class Modes:
         """The modes of one partition: the classes, unless each of them is too small to judge."""
         judged = np.flatnonzero(self.judged).tolist()
         return [i for i in judged if self.modes[i].partition == self.modes[judged[0]].partition]
-
-    def critical_z(self, pairs: int = 1) -> np.ndarray:
-        """Return the z-score that each mode needs: a family's level is divided among its tests."""
-        is_class = np.array([mode.is_class for mode in self.modes])
-        classes, clusters = (np.sum(self.judged & family) for family in (is_class, ~is_class))
-        rest = _CLUSTER_LEVEL if classes else _CLUSTER_LEVEL + _CLASS_LEVEL
-        levels = _CLASS_LEVEL / max(classes, 1), rest / max(clusters, 1)
-        needed = (NormalDist().inv_cdf(1 - level / pairs) for level in levels)
-        return np.where(self.judged, np.where(is_class, *needed), np.inf)
 
     def margins(self, mode: int, points: np.ndarray) -> np.ndarray:
         """Return how far each embedded image lies inside a mode."""
@@ -96,40 +86,30 @@ class Modes:
                 taken |= members
                 yield mode
 
-    def measure(self, images: CodeSet, z: float = 1.96, drift: float = 0.0) -> ModeShares:
-        """Return a set's shares, with intervals of `z` standard errors that allow for a `drift`."""
-        points = self.embedding(images.codes)[images.order]
-        kept = candidates.independent(candidates.repeats(first_equal(images.digests[images.order])))
+    def classified(self, images: CodeSet) -> np.ndarray:
+        """Return each image's probabilities of the classes, if the reals have any."""
+        return self.partitions[0].probabilities(self.embedding(images.codes))
+
+    def predicted(self, images: CodeSet) -> list[str | None]:
+        cells = self.classified(images).argmax(axis=1) if self.confusion else []
+        return [self.modes[cell].label for cell in cells]
+
+    def measure(
+        self, images: CodeSet, z: float = 1.96, drift: float = 0.0, among: np.ndarray | None = None
+    ) -> ModeShares:
+        """Return a set's shares, or those `among` a mask. Intervals allow for a `drift`."""
+        rows = images.order if among is None else images.order[among[images.order]]
+        points = self.embedding(images.codes)[rows]
+        kept = candidates.independent(candidates.repeats(first_equal(images.digests[rows])))
         probabilities = [partition.probabilities(points) for partition in self.partitions]
         return ModeShares.of(
             shares.estimate(probabilities, kept, self.confusion, z=z, drift=drift), points[kept]
         )
 
 
-@dataclass(frozen=True)
-class Losses:
-    """For each mode, the part of its share that has gone, and whether that is no accident."""
-
-    size: np.ndarray
-    z_score: np.ndarray
-    significant: np.ndarray
-    limit: float
-
-    @property
-    def lost(self) -> np.ndarray:
-        return self.significant & (self.size >= self.limit)
-
-
-def losses(modes: Modes, before: Shares, now: Shares, all_differ: bool, pairs: int = 1) -> Losses:
-    """Set the shares `now` against a checkpoint's or the reals', as one test among `pairs`."""
-    real, z_score = modes.real.shares, shares.difference(before, now)
-    significant = (z_score > modes.critical_z(pairs)) & (before.value >= _COVERED * real.value)
-    significant &= (now.value < SHORT * real.value) & (shares.difference(real, now) > SHORT_Z)
-    had, limit = before.value, MIN_LOSS
-    if all_differ:
-        had, limit = np.minimum(had, real.value), _MIN_LOSS_IF_ALL_DIFFER
-        significant &= now.interval[1] <= (1 - limit) * had
-    return Losses(1 - now.value / had.clip(min=1e-12), z_score, significant, limit)
+def gap(first: float, second: float) -> float:
+    """Return the part of the larger of two shares that the smaller lacks."""
+    return 1 - min(first, second) / max(first, second, 1e-12)
 
 
 def differ_as_a_whole(before: ModeShares, now: ModeShares, seed: int) -> bool:
@@ -170,4 +150,6 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
         return None
     counts = np.bincount(every_class[every_class >= 0]) if confusion else None
     own_shares = shares.estimate(probabilities, pool.independent, confusion, counts)
-    return Modes(embedding, cuts, confusion, modes, ModeShares.of(own_shares, points))
+    return Modes(
+        embedding, cuts, confusion, modes, ModeShares.of(own_shares, points), Strays.of(real, own)
+    )

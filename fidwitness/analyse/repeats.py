@@ -38,7 +38,11 @@ def among_fakes(pair: Pair) -> Repeats | None:
     if not excess:
         return None
     least = max(n for n in excess if excess[n] >= _MOST * max(excess.values()))
-    return Repeats([np.bincount(own)[own] for own in units], least, tests[least])
+    return Repeats(list(map(unit_sizes, units)), least, tests[least])
+
+
+def unit_sizes(units: np.ndarray) -> np.ndarray:
+    return np.bincount(units)[units]
 
 
 def copying(real_groups: np.ndarray, copy_of: np.ndarray) -> bool:

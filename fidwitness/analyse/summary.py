@@ -6,8 +6,9 @@ from itertools import groupby, islice
 
 from fidwitness.analyse.checks import FEW_IMAGES
 from fidwitness.analyse.faults import spread
-from fidwitness.results.comparison import ClassRow, Comparison, Witness
+from fidwitness.results.comparison import ClassRow, Comparison
 from fidwitness.results.fault import Fault
+from fidwitness.results.witness import Witness
 
 _SENTENCES = _ITEMS = 3
 _STEPS = 20  # a few hundred images give a share of KID to about a twentieth
@@ -24,9 +25,9 @@ def _sentences(result: Comparison) -> Iterator[str]:
     if swapped and any(fault.kind == "colour-cast" for fault in result.overall):
         said.insert(0, "Red and blue look swapped between the sides; check how they are saved.")
     if result.copying:  # it flatters every other number, so it is never the one left out
-        share = _percent((result.copies or 0) / (result.fake.count or 1))
+        share = percent((result.copies or 0) / (result.fake.count or 1))
         place = _SENTENCES - 1 if result.overall else 0
-        said.insert(place, f"Copies of real images make up {share} of the fakes.")
+        said.insert(place, f"Copies of {result.original} images make up {share} of the fakes.")
     if result.real.fingerprint == result.fake.fingerprint:
         yield "Both sides are the same images."
     elif result.variety is None:
@@ -122,10 +123,10 @@ def _of_class(row: ClassRow) -> str:
 
 
 def _sizes(real: float | None, fake: float | None) -> str:
-    return f"at {_percent(fake)} of fakes to {_percent(real)} of reals"
+    return f"at {percent(fake)} of fakes to {percent(real)} of reals"
 
 
-def _percent(share: float | None) -> str:
+def percent(share: float | None) -> str:
     return format(share or 0, ".1%" if 0 < (share or 0) < 0.095 else ".0%")
 
 

@@ -15,7 +15,7 @@ from fidwitness.maths.candidates import SIDES
 from fidwitness.maths.embedding import Embedding
 from fidwitness.maths.witnesses import deflated
 from fidwitness.results.base import SHOWN, top
-from fidwitness.results.comparison import Witness
+from fidwitness.results.witness import Witness
 
 FrechetShare = Callable[[np.ndarray], float | None]  # the part of the distance along a direction
 
@@ -27,9 +27,11 @@ def of_search(search: Search, frechet_share: FrechetShare | None = None) -> list
 
 def with_repeats(found: list[Witness], pair: Pair) -> list[Witness]:
     """Add the fakes' repeats, if they are a finding. The search counted each picture once."""
-    if not (repeated := _repeated(pair)):
+    if not (excess := repeats.among_fakes(pair)):
         return found
-    return _in_order([repeated, *(w for w in found if w.side == "under" or w.significant)])
+    return _in_order(
+        [repeated(pair, excess), *(w for w in found if w.side == "under" or w.significant)]
+    )
 
 
 def _in_order(found: list[Witness]) -> list[Witness]:
@@ -91,9 +93,7 @@ def _described(search: Search, found: Found, frechet_share: FrechetShare | None)
     )
 
 
-def _repeated(pair: Pair) -> Witness | None:
-    if not (found := repeats.among_fakes(pair)):
-        return None
+def repeated(pair: Pair, found: repeats.Repeats) -> Witness:
     sides = zip(found.sizes, pair.sets, strict=True)
     real, fake = (images.order[sizes[images.order] >= found.least] for sizes, images in sides)
     # Two of each of the commonest pictures, to show both the repeats and their range.

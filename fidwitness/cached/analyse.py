@@ -8,15 +8,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fidwitness.analyse import beyond, compare, distances, gate, neighbours, two_sample
-from fidwitness.analyse.batch import Checkpoint
+from fidwitness.analyse import beyond, compare, distances, neighbours, two_sample
+from fidwitness.analyse.baseline.case import Case, Measured
+from fidwitness.analyse.baseline.difference import Difference, between
 from fidwitness.analyse.distances import Estimate
 from fidwitness.analyse.faults.overall import Overall, diagnose
 from fidwitness.analyse.modes import Modes, find_modes
 from fidwitness.analyse.neighbours import AmongReals, Neighbours
 from fidwitness.analyse.pair import Pair
 from fidwitness.analyse.reweight import Matching, ReweightRequest
-from fidwitness.analyse.rules.base import AgainstBaseline, Candidate, Measured
+from fidwitness.analyse.run.checkpoint import Checkpoint
 from fidwitness.codeset import CodeSet, MomentSet, Spoiled
 from fidwitness.errors import OutOfDeviceMemory
 from fidwitness.maths.duplicates import Duplicates, one_of_each
@@ -28,7 +29,6 @@ from fidwitness.maths.reweighting import Weights
 from fidwitness.maths.slices.base import WitnessMethod
 from fidwitness.results.base import Distance, Side
 from fidwitness.results.comparison import Comparison
-from fidwitness.results.gate import Gate
 from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
 from fidwitness.runtime.network import Network
@@ -123,6 +123,9 @@ class CachedAnalysis:
     def _among(self, real: CodeSet, backend: Backend = HOST) -> AmongReals:
         return self._step("reals", AmongReals, neighbours.among_reals, real, backend=backend)
 
+    def _duplicates(self, images: CodeSet) -> Duplicates:
+        return self._step("duplicates", Duplicates, neighbours.duplicates_in, images)
+
     def _copies(self, real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
         return self._step("copies", np.ndarray, neighbours.copies, real, fake, among=among)
 
@@ -138,21 +141,49 @@ class CachedAnalysis:
         inputs = self._reals(real), fake, count, self.seed
         return self._step("estimates", Estimate, distances.at_count, *inputs)
 
-    def judge(self, result: Comparison, sets: dict[str, MomentSet], limits: gate.Limits) -> Gate:
-        against = None
-        if "baseline" in sets:
-            real, fake, old = (each.with_codes("a gate with a baseline") for each in sets.values())
-            modes = gate.require_modes(real, self.modes(real))
-            count = min(len(fake.codes), len(old.codes))
-            copy_of = self._copies(real, old, self._among(real).duplicates)
-            now = Measured(fake, self._at_count(real, fake, count), result.fake_images.copy_of)
-            before = Measured(old, self._at_count(real, old, count), copy_of)
-            against = AgainstBaseline(real, now, before, modes, limits.tolerance, self.seed)
-        return gate.judge(Candidate(result, sets["real"], sets["fake"]), limits, against)
+    def with_training_set(
+        self, result: Comparison, fake: MomentSet, train: MomentSet
+    ) -> Comparison:
+        originals, fakes = (each.with_codes("a search for copies") for each in (train, fake))
+        with self._task(f"Looking for copies of {train.source}"):
+            with self.run.cache.pinning():
+                among = self._duplicates(originals)
+            copy_of = self._copies(originals, fakes, among)
+        return compare.with_training_set(result, originals, fakes, among, copy_of)
+
+    def against_baseline(
+        self, result: Comparison, sets: dict[str, MomentSet]
+    ) -> tuple[Case, Difference]:
+        """Set the fakes, whose comparison with the reals is `result`, against the baseline."""
+        real, fake, old = (
+            sets[role].with_codes("a baseline") for role in ("real", "fake", "baseline")
+        )
+        count = min(len(fake.codes), len(old.codes))
+
+        def measured(images: CodeSet) -> Measured:
+            near = self._neighbours(real, images)
+            pair, copy_of = Pair(real, images, near.units), near.copy_of
+            if "train" in sets:
+                train = sets["train"].with_codes("a search for copies")
+                copy_of = self._copies(train, images, self._duplicates(train))
+            if images is fake and len(fake.codes) == count and fake.own_moments:
+                return Measured(pair, self._overall(pair), distances.of_result(result), copy_of)
+            return Measured(pair, self._overall(pair), self._at_count(real, images, count), copy_of)
+
+        with self._task(f"Setting {fake.source} against {old.source}"):
+            case = Case(measured(old), measured(fake), self.modes(real), self.seed)
+            key = real.key, old.key, fake.key, self.seed
+            return case, self._get("differences", key, Difference, partial(between, case))
+
+    def summed_up(self, result: Comparison, real: MomentSet, fake: CodeSet) -> Checkpoint:
+        overall = None
+        if isinstance(real, CodeSet):
+            overall = self._overall(Pair(real, fake, self._neighbours(real, fake).units))
+        return Checkpoint.of(result, fake, overall, self.modes(real))
 
     def checkpoint(self, key: str, real: MomentSet, name: str, compute: Callable) -> Checkpoint:
         found = self._without_codes(key, Checkpoint, compute)
-        return Checkpoint(_as_typed(found.result, real, name), found.modes)
+        return replace(found, result=_as_typed(found.result, real, name))
 
     def estimate(
         self, key: str, real: MomentSet, result: Comparison, count: int, load: Callable
@@ -178,9 +209,8 @@ class CachedAnalysis:
         def compute() -> TwoSampleTest:
             with self._task(f"Testing with {request.method.name}"):
                 reals, fakes = (self.with_moments(s).with_codes("a test") for s in (real, fake))
-                within = partial(self._step, "duplicates", Duplicates, neighbours.duplicates_in)
-                copy_of = self._copies(reals, fakes, among := within(reals))
-                groups = neighbours.pooled_units(among, within(fakes), copy_of)
+                copy_of = self._copies(reals, fakes, among := self._duplicates(reals))
+                groups = neighbours.pooled_units(among, self._duplicates(fakes), copy_of)
                 return two_sample.run(reals, fakes, request, self.seed, groups)
 
         key = real.key, fake.key, request, self.seed

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fidwitness.cli.options import SIDES, report
+from fidwitness.cli.options import SIDES, TRAIN, report
 from fidwitness.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 def options() -> list:
     fakes = click.Argument(["fakes"], metavar="FAKE...", nargs=-1, required=True)
-    return [SIDES[0], fakes, *report()]
+    return [SIDES[0], fakes, TRAIN, *report()]
 
 
 def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
-    """Rank a run's checkpoints, and follow each mode through them. Each FAKE is a checkpoint.
+    """Say which checkpoint to keep, and when modes and faults came and went. Each FAKE is one.
 
     \b
     Examples:
@@ -46,8 +46,9 @@ def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
 
 def _summarise(result: "Batch") -> None:
     from fidwitness.cli.terminal import say, say_checks
-    from fidwitness.write import words
+    from fidwitness.write import story, words
 
+    say("\n".join(map(words.visible, story.verdict(result))) + "\n", bold=True)
     say(
         f"{words.distance_name(result)} at {result.common_count:,} images each (= marks a tie)",
         bold=True,
@@ -55,13 +56,12 @@ def _summarise(result: "Batch") -> None:
     width = max(len(words.visible(rank.name)) for rank in result.ranking)
     for rank in result.ranking:
         value = f"{words.number(rank.frechet_distance):>8} ± {words.number(rank.standard_error):<5}"
-        say(
-            f"{rank.rank:>3}{'=' if rank.tied else ' '} {words.visible(rank.name):<{width}} {value}"
-        )
+        name, note = words.visible(rank.name), "  copies" * rank.copying
+        say(f"{rank.rank:>3}{'=' if rank.tied else ' '} {name:<{width}} {value}{note}")
     if floor := words.floor(result):
         say(f"     {floor}")
-    if story := words.story(result):
-        say("\n" + "\n".join(map(words.visible, story)))
-    if checks := words.batch_checks(result):
+    if lines := story.events(result):
+        say("\n" + "\n".join(map(words.visible, lines)))
+    if checks := story.checks(result):
         say()
         say_checks(checks)

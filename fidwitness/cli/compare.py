@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fidwitness.cli.options import KERNEL, SIDES, report, value
+from fidwitness.cli.options import KERNEL, SIDES, TRAIN, report, value
 
 if TYPE_CHECKING:
     from fidwitness.results.comparison import Comparison
@@ -15,7 +15,8 @@ def options() -> list:
     from fidwitness.methods import WITNESSES
 
     witness = value("witness", "NAME", f"One of {', '.join(WITNESSES)}.", default="bures")
-    return [*SIDES, witness, KERNEL, *report()]
+    baseline = value("baseline", "SOURCE", "An earlier checkpoint: say what got better and worse.")
+    return [*SIDES, baseline, TRAIN, witness, KERNEL, *report()]
 
 
 def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
@@ -24,6 +25,7 @@ def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
     \b
     Examples:
       fidwitness compare real/ fake/
+      fidwitness compare real/ new/ --baseline old/
       fidwitness compare real.npz samples.npz --out step-9000/
       fidwitness compare real/ fake/ --json --no-report
       fidwitness compare real/ fake/ --witness w2 --kernel gaussian
@@ -43,7 +45,11 @@ def _summarise(result: "Comparison") -> None:
     from fidwitness.cli.terminal import say, say_checks
     from fidwitness.write import words
 
-    say("\n".join(map(words.visible, result.summary)) + "\n", bold=True)
+    if result.baseline:
+        say("\n".join(map(words.visible, result.change_summary)) + "\n", bold=True)
+        _list_changes(result)
+        say("The fakes against the reals:")
+    say("\n".join(map(words.visible, result.summary)) + "\n", bold=not result.baseline)
     say(
         f"{words.distance_name(result)} {words.headline(result)}     {words.floor(result)}".rstrip()
     )
@@ -79,6 +85,31 @@ def _summarise(result: "Comparison") -> None:
     if result.checks:
         say()
         say_checks(result.checks)
+
+
+def _list_changes(result: "Comparison") -> None:
+    from fidwitness.cli.terminal import say
+    from fidwitness.results.change import FaultChange
+    from fidwitness.write import words
+
+    rows = []
+    for name, c in result.named_changes():
+        if isinstance(c, FaultChange):
+            values = [
+                "n/a" if v is None else format(v, c.number_format)
+                for v in (c.real, c.baseline, c.fake)
+            ]
+            rows.append((f"  {name:<9} {c.kind}: {c.measure}", values))
+        else:
+            values = list(map(words.percent, (c.real_share, c.baseline_share, c.fake_share)))
+            rows.append((f"  {name:<9} {words.visible(c.description)}", values))
+    if rows:
+        width = max(len(title) for title, _ in rows)
+        for number, (title, values) in enumerate(
+            [("Changes", ["real", "baseline", "fake"]), *rows]
+        ):
+            say(f"{title:<{width}}" + "".join(f"{value:>10}" for value in values), bold=not number)
+        say()
 
 
 def _list_faults(result: "Comparison") -> None:

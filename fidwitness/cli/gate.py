@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from fidwitness.cli.options import DEFAULT_OUT, SIDES, report, value
-from fidwitness.errors import cause
+from fidwitness.cli.options import DEFAULT_OUT, SIDES, TRAIN, report, value
+from fidwitness.errors import InputError, cause
 
 BREACHED = 1
 
@@ -34,6 +34,7 @@ def options() -> list:
     return [
         *SIDES,
         value("baseline", "SOURCE", baseline),
+        TRAIN,
         value("tolerance", "X", tolerance, float),
         *(value(rule.name, "X", rule.help, float) for rule in LIMITS.values()),
         value("config", "FILE", config, Path),
@@ -49,6 +50,7 @@ def command(config: Path | None, out: Path, no_report: bool, json: bool, **given
       fidwitness gate real.npz samples/ --max-fid 12
       fidwitness gate real.npz samples/ --baseline last-release.npz
 
+    A gate that cannot judge exits with 2, as with fewer than 50 images in a set.
     Besides the report it writes junit.xml and summary.md, and adds to $GITHUB_STEP_SUMMARY.
     """
     from fidwitness import api
@@ -71,14 +73,15 @@ def command(config: Path | None, out: Path, no_report: bool, json: bool, **given
     else:
         for verdict in result.rules:
             sheet = f" See {out / verdict.sheet}" if verdict.sheet else ""
-            line = (
-                f"{'pass' if verdict.passed else 'FAIL'}  {verdict.rule}: {verdict.message}{sheet}"
-            )
-            say(words.visible(line), colour=None if verdict.passed else "red")
-        if result.overall:  # a fault throughout can be why a mode looks lost
-            say("\n".join(["", *map(words.visible, result.summary)]))
+            line = f"{verdict.outcome}  {verdict.rule}: {verdict.message}{sheet}"
+            say(words.visible(line), colour=None if verdict.passed or verdict.skipped else "red")
+        if lines := result.change_summary or (result.summary if result.overall else []):
+            say("\n".join(["", *map(words.visible, lines)]))
         say_checks(result.checks)
         link = "" if no_report else f" Report: {out / 'index.html'}"
-        say(f"\nGate {'passed' if result.passed else 'failed'}.{link}", bold=True)
+        say(f"\nGate {result.outcome}.{link}", bold=True)
+    if result.passed is None:
+        reasons = (rule.message for rule in result.rules if rule.outcome == "not judged")
+        raise InputError("\n".join(map(words.visible, dict.fromkeys(reasons))))
     if not result.passed:
         raise click.exceptions.Exit(BREACHED)

@@ -54,6 +54,7 @@ def report(default: Path = DEFAULT_OUT) -> list[click.Option]:
 
 
 SIDES = [click.Argument(["real"]), click.Argument(["fake"])]
+TRAIN = value("train", "SOURCE", "The training set, in which to look for copies. Default: REAL.")
 JSON = flag("json", "Print the result as JSON, and nothing else.", envvar="FIDWITNESS_JSON")
 KERNEL = value("kernel", "NAME", "linear, or gaussian.", default="linear")
 CACHE_DIR = value("cache-dir", "DIR", "Where codes are kept between runs.", Path)

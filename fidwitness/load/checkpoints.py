@@ -17,11 +17,21 @@ from fidwitness.sources.source import Given, Images, Source
 
 
 class Checkpoints:
-    def __init__(self, run: Run, real: Any, fakes: Iterable[Any] | Mapping[str, Any]) -> None:
-        named = _in_order(fakes)
-        first, *rest = as_given(run, [("real", real), *named.items()])
-        self._given, self.errors = dict(zip(named, rest, strict=True)), list[Failure]()
-        source, self.opened = open_source(first), dict[str, Source]()
+    def __init__(
+        self, run: Run, real: Any, fakes: Iterable[Any] | Mapping[str, Any], train: Any
+    ) -> None:
+        named, roles = (
+            _in_order(fakes),
+            {"real": real} | ({} if train is None else {"train": train}),
+        )
+        every = as_given(run, [*roles.items(), *named.items()])
+        self._given, self.errors = (
+            dict(zip(named, every[len(roles) :], strict=True)),
+            list[Failure](),
+        )
+        shared, self.opened = list(map(open_source, every[: len(roles)])), dict[str, Source]()
+        for source in shared[1:]:
+            source.require_per_image("a search for copies")
         for name, given in self._given.items():
             with self.attempt(name):
                 self.opened[name] = open_source(given)
@@ -29,10 +39,15 @@ class Checkpoints:
         # file cannot set the protocol for the rest.
         opened = list(self.opened.values())
         images = [checkpoint for checkpoint in opened if checkpoint.images]
-        self._loader = Loader(run, [source, *(images or opened[:1])], may_fall_back=True)
+        self._loader = Loader(run, [*shared, *(images or opened[:1])], may_fall_back=True)
         self.network, self._last = self._loader.network, dict[str, CodeSet]()
         with run.cache.pinning():
-            self.reals = self._loader.load(source)
+            self.shared = {source.given.role: self._loader.load(source) for source in shared}
+        self.reals = self.shared["real"]
+        # A result names the training set as it was typed.
+        self._key = " ".join(
+            [*map(report_key, self.shared.values()), *(s.name for s in shared[1:])]
+        )
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:
@@ -54,9 +69,9 @@ class Checkpoints:
     def key(self, name: str) -> str:
         """Identify all that a report can show of the reals and a checkpoint, without encoding."""
         if not isinstance(source := self.opened[name], Images):
-            return f"{report_key(self.reals)} {report_key(self.load(name))}"
+            return f"{self._key} {report_key(self.load(name))}"
         with self.network.run.cache.pinning("hashes"):
-            return f"{report_key(self.reals)} {self._loader.key(source)}"
+            return f"{self._key} {self._loader.key(source)}"
 
 
 def _in_order(fakes: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

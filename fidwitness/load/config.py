@@ -6,6 +6,8 @@ from typing import Any
 
 from fidwitness.errors import InputError, check_choice, option, reading
 
+_SOURCES = ("baseline", "train")
+
 
 def nearest_config() -> Path | None:
     """Return the first pyproject.toml from the current folder upwards.
@@ -47,10 +49,10 @@ def _read(path: Path, known: Collection[str]) -> dict[str, Any]:
                 f"{path}: [tool.fidwitness] has no rule called {key}. "
                 f"Use {', '.join(name.replace('_', '-') for name in known)}."
             )
-        if name == "baseline" and isinstance(value, str):
+        if name in _SOURCES and isinstance(value, str):
             value = (Path() if value.startswith("~") else path.parent) / value.replace("\\", "/")
-        elif name == "baseline" or isinstance(value, bool) or not isinstance(value, int | float):
-            kind = "a path in quotes" if name == "baseline" else "a number without quotes"
+        elif name in _SOURCES or isinstance(value, bool) or not isinstance(value, int | float):
+            kind = "a path in quotes" if name in _SOURCES else "a number without quotes"
             raise InputError(f"{path}: {key} is {value!r}; write {kind}.")
         rules[name] = value
     return rules

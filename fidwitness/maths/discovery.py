@@ -34,7 +34,7 @@ class Defect:
     view: str = "encoder"
     direction: np.ndarray  # unit length, among the points of its view
     squared: bool = False  # a score is the square of the image's place along the direction
-    gap: float
+    gap: float | None
     threshold: float | None = None  # this and the rest are None if it was not tested
     p_value: float | None = None
     significant: bool = False

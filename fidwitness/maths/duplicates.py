@@ -88,7 +88,8 @@ def within(
         found = list(likeness.close_pairs(own, own, _RELATED / len(rows), backend))
         links, chances = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
         units = _joined(groups, *rows[links])
-        groups = _joined(groups, *rows[links[:, chances < _SAME / len(rows)]])
+        same = (chances < _SAME / len(rows)) & likeness.alike_in_layout(*own.points[links])
+        groups = _joined(groups, *rows[links[:, same]])
     return Duplicates(groups, units, spacing)
 
 
@@ -135,7 +136,8 @@ def copies(
         likeness = Likeness(real.views(rows[: relatives.ANCHORS]))
         sides = fake.placed(likeness, every), real.placed(likeness, rows)
         for (copy, original), _ in likeness.close_pairs(*sides, _SAME / len(rows), backend):
-            found[copy] = rows[original]
+            same = likeness.alike_in_layout(sides[0].points[copy], sides[1].points[original])
+            found[copy[same]] = rows[original[same]]
     partner, distance = known or neighbours.nearest(fake.features, real.features, backend)
     found = np.where(_same(fake, every, real, partner, distance**2, among.spacing), partner, found)
     exact = exact_copies(real.digests, fake.digests)

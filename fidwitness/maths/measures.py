@@ -12,6 +12,7 @@ FINE = slice(5, 7)  # the bands with periods of 2 to 3 pixels; the last is mostl
 _MIDDLE = slice(3, 6)  # 3 to 6 pixels
 # Offsets: what passes for black, the clipping of most photographs, and the grain of whole levels.
 _BLACK, _FEW_CLIPPED, _ROUNDING = 16, 0.04, 0.3
+_QUARTILE_ERROR = 1.36  # times that of a mean
 _WHITE = 3  # noise adds at most this many times as much power at 3 pixels as to the grain
 
 
@@ -98,6 +99,11 @@ def peaks(real: np.ndarray, fake: np.ndarray) -> np.ndarray:
 def quartiles(values: np.ndarray) -> np.ndarray:
     """Return the three quartiles, (3, ...), of each column of `values` (n, ...)."""
     return np.quantile(values, (0.25, 0.5, 0.75), axis=0)
+
+
+def shift_error(fake: np.ndarray) -> float:
+    """Return the standard error of a quartile of normal values (n,), which bounds `shift`'s."""
+    return float(_QUARTILE_ERROR * fake.std() / np.sqrt(len(fake)))
 
 
 def shift(real: np.ndarray, fake: np.ndarray) -> float:

@@ -19,6 +19,9 @@ ANCHORS = 2000  # images that stand for a set; more would not change its crowds
 # A crowd is measured from this part of the set outwards, so a clip of up to that size is found.
 _CROWD, _LEAST_CROWD = 0.03, 8
 _OUTER = 4  # and again at this many times as many, which shows how fast it thickens
+# A cosine of speckles, without which two views are no copies. Images of pure noise share their
+# codes and colours, and reach 0.3; a shift or a crop of 5% keeps 0.4.
+_LAYOUT = 0.4
 _WIDTH = 160  # axes of each description
 _RIDGE = 0.2  # of the mean variance, so that axes of mere noise are not magnified
 
@@ -39,7 +42,7 @@ class Likeness:
     """A space in which each description of a set is white and has equal weight."""
 
     def __init__(self, anchors: Sequence[np.ndarray]) -> None:
-        """Fit to descriptions, each (r, d), of different images. The first is their codes."""
+        """Fit to descriptions, each (r, d), of different images: codes, speckles and any more."""
         self.means, self.whiteners = [view.mean(axis=0) for view in anchors], []
         for view, mean in zip(anchors, self.means, strict=True):
             axes = Embedding.of_rows(view - mean, _WIDTH, np.random.default_rng(0)).axes
@@ -69,6 +72,11 @@ class Likeness:
         )
         power = np.log(_OUTER) / np.log(far / near).clip(min=1e-6)
         return Placed(points, near * (len(self.anchors) / inner) ** (1 / power), power)
+
+    def alike_in_layout(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Whether pairs of points, each (p, k), agree in the second description: (p,)."""
+        start, end = np.cumsum([white.shape[1] for white in self.whiteners[:2]])
+        return np.sum(unit(first[:, start:end]) * unit(second[:, start:end]), axis=1) >= _LAYOUT
 
     def close_pairs(
         self, first: Placed, second: Placed, chance: float, backend: Backend = HOST

@@ -16,6 +16,7 @@ class Crowding:
     real: float
     fake: float
     typical: float  # the fakes' over the reals', by the median image, which no minority moves
+    error: float  # of the logarithm of the fakes', over fresh fakes
     # Each image's mean likeness to all of both sides, which is blind to the sides. Its means
     # differ by half the difference of the sides' own mean likenesses, so it can test that.
     pooled: np.ndarray
@@ -36,6 +37,6 @@ def crowding(real: np.ndarray, fake: np.ndarray) -> Crowding:
     ours, theirs = (float(np.exp(side.mean())) for side in logs)
     typical = float(np.exp(np.median(logs[1]) - np.median(logs[0])))
     steps = np.sqrt(np.diag(squares, 1) / usual)
-    return Crowding(
-        ours, theirs, typical, likeness.mean(axis=1), (steps[: count - 1], steps[count:])
-    )
+    error = float(2 * logs[1].std() / np.sqrt(count))  # an image also crowds the others
+    distances = steps[: count - 1], steps[count:]
+    return Crowding(ours, theirs, typical, error, likeness.mean(axis=1), distances)

@@ -14,6 +14,7 @@ from fidwitness.protocol import Protocol
 
 SCHEMA = 1
 SHOWN = 10  # images in a row of a sheet
+ORIGINALS = {"real": "real", "train": "training"}  # the sides that can be copied, in words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class Record:
     def scalars(self, prefix: str = "") -> dict[str, float]:
         """Return the measured numbers under flat names, for TensorBoard or Weights & Biases."""
         data = self.to_dict()
-        for name in ("schema", "seed", "protocol", "real", "fake"):
+        for name in ("schema", "seed", "protocol", "real", "fake", "baseline", "train"):
             data.pop(name, None)
         return dict(_flat(data, prefix))
 

@@ -1,6 +1,7 @@
 """The result of `batch`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fidwitness.results.base import Check, Record, Shown, Side
@@ -15,17 +16,44 @@ class Rank:
     tied: bool
     frechet_distance: float  # at the run's common count
     standard_error: float  # over fresh fakes, since every checkpoint meets the same reals
+    copying: bool  # it then comes after all that do not
     report: str | None = None
 
 
 @dataclass(frozen=True)
 class Event:
-    kind: str  # "rare" from the first checkpoint, "dropped" or "recovered"
+    kind: str  # one of those below, or "dropped", "swelled" or "appeared"
     checkpoint: str
+
+    @property
+    def at_start(self) -> bool:
+        return self.kind in ("rare", "common", "present")
+
+    @property
+    def is_an_end(self) -> bool:
+        return self.kind in ("recovered", "settled", "ended")
+
+
+class _Followed:
+    events: list[Event]
+
+    def amiss(self, so_far: Sequence[str]) -> bool:
+        """Whether it is wrong at the last of the checkpoints that are named."""
+        past = [event for event in self.events if event.checkpoint in so_far]
+        return bool(past) and not past[-1].is_an_end
 
 
 @dataclass(frozen=True)
-class Track:
+class Spell(_Followed):
+    """A fault of the whole set through a run; or "repeats", or "copying"."""
+
+    kind: str
+    present: list[bool | None]  # one per checkpoint; None where it could not be measured
+    events: list[Event]
+
+
+@dataclass(frozen=True)
+class Track(_Followed):
     label: str | None
     real_share: float
     real_images: list[str]
@@ -53,25 +81,36 @@ class EarlierReport:
 class Batch(Record):
     real: Side
     common_count: int | None
+    recommended: str | None  # the source of the checkpoint to keep; None if all of them copy
+    stopped_improving: str | None  # the first that is as close as the best, unless it is the last
     checkpoints: list[Comparison]  # in natural order
     ranking: list[Rank]  # best first
     modes: list[Track]
+    strays: Track | None  # the fakes that resemble no real
+    faults: list[Spell]
     errors: list[Failure]
     earlier_reports: list[EarlierReport] = field(default_factory=list)
 
     @property
     def common_checks(self) -> list[Check]:
-        """Return the first checkpoint's checks of the kinds that every checkpoint has."""
-        kinds = [{check.kind for check in result.checks} for result in self.checkpoints]
+        """Return the first checkpoint's checks that every checkpoint has, as those of the reals."""
         first = self.checkpoints[0].checks if self.checkpoints else []
-        return [c for c in first if c.count is None and all(c.kind in found for found in kinds)]
+        return [
+            c for c in first if all(any(_alike(c, d) for d in r.checks) for r in self.checkpoints)
+        ]
+
+    def own_checks(self, checkpoint: Comparison) -> list[str]:
+        """Return the kinds of a checkpoint's other checks."""
+        common = self.common_checks
+        own = (c.kind for c in checkpoint.checks if not any(_alike(c, d) for d in common))
+        return list(dict.fromkeys(own))
 
     @property
     def other_checks(self) -> dict[str, list[str]]:
-        """Return, for each other kind of check, the checkpoints that have it."""
-        said, found = {check.kind for check in self.common_checks}, dict[str, list[str]]()
+        """Return, for each of those kinds, the checkpoints that have it."""
+        found = dict[str, list[str]]()
         for result in self.checkpoints:
-            for kind in dict.fromkeys(c.kind for c in result.checks if c.kind not in said):
+            for kind in self.own_checks(result):
                 found.setdefault(kind, []).append(self.rank_of(result).name)
         return found
 
@@ -93,6 +132,11 @@ class Batch(Record):
             result.scalars(f"{prefix}{self.rank_of(result).name}/") for result in self.checkpoints
         )
         return {name: value for part in parts for name, value in part.items()}
+
+
+def _alike(first: Check, second: Check) -> bool:
+    general = first.count is None or first.kind == "few-images"  # it counts no images of its own
+    return first.kind == second.kind and (general or first.message == second.message)
 
 
 def natural_key(name: str) -> list[str | int]:

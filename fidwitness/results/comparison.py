@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fidwitness.maths.candidates import SIDES
-from fidwitness.maths.discovery import is_large
-from fidwitness.maths.scan import LEVEL
-from fidwitness.results.base import Distance, Shown, top
+from fidwitness.results.base import ORIGINALS, Distance, Shown, Side, top
+from fidwitness.results.change import Change, DistanceChange, FaultChange
 from fidwitness.results.fault import Fault, Variety
+from fidwitness.results.witness import Witness
 
 
 @dataclass(frozen=True)
@@ -22,77 +22,6 @@ class BothSides:
 class Realism:
     median: float | None
     held_out_real_median: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Witness:
-    """A direction along which one side has more images than the other."""
-
-    side: str  # "under": too rare in fake; "over": too common
-    view: str = "encoder"  # where it was found; or "colour", "labels" or "repeats"
-    label: str | None = None
-    # "mostly" or "such as" for one of the user's labels, "looks like" for an ImageNet class.
-    label_relation: str | None = None
-    traits: list[str] = field(default_factory=list)
-    gap: float | None
-    p_value: float | None = None
-    significant: bool = False
-    real_share: float | None = None
-    fake_share: float | None = None
-    real_share_interval: tuple[float, float] | None = None
-    fake_share_interval: tuple[float, float] | None = None
-    frechet_share: float | None
-    # Whether the estimate of class shares agrees that the labelled class itself is rare or common.
-    whole_class: bool = False
-    real_images: list[str]
-    fake_images: list[str]
-    sheet: str | None = None
-    consequence: bool = field(default=False, repr=False)  # of a fault of the whole set
-    rows: dict[str, list[int]] = field(repr=False)  # on its sheet, by side
-    ranked: list[int] = field(default_factory=list, repr=False)  # the rows that can name it
-    threshold: float | None = field(default=None, repr=False)
-    squared: bool = field(default=False, repr=False)  # its scores are squares
-    # Among the codes, or with a kernel among its features; empty if it was not found there.
-    direction: np.ndarray = field(repr=False, compare=False)
-    # NaN for the reals that a second pass did not use.
-    real_scores: np.ndarray = field(repr=False, compare=False)
-    fake_scores: np.ndarray = field(repr=False, compare=False)
-
-    @property
-    def remarks(self) -> str:
-        named = self.label and f"{self.label_relation} {self.label}"
-        return "; ".join(filter(None, [", ".join(self.traits), named]))
-
-    @property
-    def description(self) -> str:
-        subject = "repeated images" if self.view == "repeats" else "images like these"
-        return f"{subject} ({self.remarks})" if self.remarks else subject
-
-    @property
-    def standing(self) -> str:
-        """Why it is no finding, or nothing if it is one."""
-        if self.significant:
-            return ""
-        if self.p_value is None:
-            return "untested"
-        if self.consequence:
-            return "due to a fault throughout"
-        if self.p_value > LEVEL:
-            return "within noise"
-        shares = self.real_share or 0, self.fake_share or 0
-        more, fewer = shares if self.side == "under" else shares[::-1]
-        return "part of another finding" if is_large(more, fewer) else "too slight to count"
-
-    @property
-    def difference(self) -> float:
-        return abs((self.real_share or 0) - (self.fake_share or 0))
-
-    @property
-    def heavy(self) -> str:
-        return "real" if self.side == "under" else "fake"
-
-    def scores(self, side: str) -> np.ndarray:
-        return self.real_scores if side == "real" else self.fake_scores
 
 
 @dataclass(frozen=True)
@@ -123,7 +52,7 @@ class PerImage:
     nearest_distance: np.ndarray
     remoteness: np.ndarray  # of a real: nearest fake's distance over its own radius
     duplicate_of: np.ndarray  # row on the same side
-    copy_of: np.ndarray  # of a fake: row of the real
+    copy_of: np.ndarray  # of a fake: row among `Comparison.originals`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +88,16 @@ class Comparison(Distance):
     classes: list[ClassRow] = field(default_factory=list)
     raise_distance_most: list[str] = field(default_factory=list)
     least_covered: list[str] = field(default_factory=list)
+    train: Side | None = None  # where copies were sought, if not among the reals
+    train_names: list[str] = field(default_factory=list, repr=False, compare=False)
+    # With a baseline: what changed from it to the fakes.
+    baseline: Side | None = None
+    change_summary: list[str] = field(default_factory=list)
+    distance_change: DistanceChange | None = None
+    overall_changes: list[FaultChange] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    changed_most: list[str] = field(default_factory=list)  # names that both checkpoints have
+    changed_pairs: dict[str, list[Shown]] = field(default_factory=dict, repr=False)
     # For the summary: whether nearly all images differ, whether a classifier tells the sides
     # apart, and whether more fakes copy a real than reals copy each other.
     all_differ: bool = field(default=False, repr=False)
@@ -171,6 +110,15 @@ class Comparison(Distance):
     def findings(self) -> list[Witness]:
         return [witness for witness in self.witnesses if witness.significant]
 
+    @property
+    def originals(self) -> tuple[str, list[str]]:
+        """The side in which copies were sought, and its names."""
+        return ("train", self.train_names) if self.train else ("real", self.real_images.names)
+
+    @property
+    def original(self) -> str:
+        return ORIGINALS[self.originals[0]]
+
     def images(self, side: str) -> PerImage:
         return self.real_images if side == "real" else self.fake_images
 
@@ -178,6 +126,13 @@ class Comparison(Distance):
         """Yield each witness with its rank on its own side."""
         for side in SIDES:
             yield from enumerate((w for w in self.witnesses if w.side == side), start=1)
+
+    def named_changes(self) -> Iterator[tuple[str, Change | FaultChange]]:
+        """Yield those for the worse and then those for the better, named as in "worse-1"."""
+        every: list[Change | FaultChange] = [*self.overall_changes, *self.changes]
+        for change in ("worse", "better"):
+            own = (each for each in every if each.change == change)
+            yield from ((f"{change}-{n}", each) for n, each in enumerate(own, start=1))
 
     def highest(self, side: str, scores: np.ndarray) -> list[Shown]:
         return Shown.rows(side, self.images(side).names, top(scores))
@@ -200,9 +155,12 @@ class Comparison(Distance):
         sheets = (row for w in self.witnesses for row in self.sheet_rows(w).values())
         pairs = (pair for check in self.checks for pair in check.shown)
         typical = (row for fault in self.overall for row in fault.shown.values())
-        return [
-            image for row in (*typical, *sheets, *self.extremes.values(), *pairs) for image in row
+        changed = [
+            *(row for _, c in self.named_changes() for row in c.shown.values()),
+            *self.changed_pairs.values(),
         ]
+        rows = (*typical, *sheets, *self.extremes.values(), *pairs, *changed)
+        return [image for row in rows for image in row]
 
     def scalars(self, prefix: str = "") -> dict[str, float]:
         return {**super().scalars(prefix), f"{prefix}findings": float(len(self.findings))}

@@ -34,12 +34,15 @@ class Fault:
     measure: str  # what `real` and `fake` are
     real: float
     fake: float
-    p_value: float
+    p_value: float = 1.0
     explained: float | None = None  # the share of KID that simulating it removes
     period: float | None = None  # of a pattern, in pixels
     cause: str  # the usual one
     sheet: str | None = None
     phrase: str = field(repr=False)  # completes "The fakes ..."
+    size: float = field(repr=False)  # in least effects; negative if the fakes err the other way
+    error: float = field(repr=False)  # of that size, over fresh fakes
+    absorbs: tuple[str, ...] = field(default=(), repr=False)  # the kinds that it brings about
     number_format: str = field(default=".3g", repr=False)
     # Typical images of each side, and the picture of its evidence.
     shown: dict[str, list[Shown]] = field(repr=False, compare=False)

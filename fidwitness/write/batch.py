@@ -14,7 +14,6 @@ from fidwitness.write.output import checkpoint_folder
 _FILES = ("index.html", "result.json", "checkpoints.csv")
 _OWN_COLUMNS = (
     "frechet_distance",
-    "standard_error",
     "noise_floor",
     "kid",
     "precision",
@@ -96,12 +95,14 @@ def page(result: Batch, gallery: Gallery) -> str:
 
 
 def _table(result: Batch) -> str:
-    header = ["checkpoint", "count", "rank", "tied", "distance_at_common_count"]
-    header += [*_OWN_COLUMNS, "findings", "error"]
+    header = ["checkpoint", "count", "rank", "tied", "distance_at_common_count", "standard_error"]
+    header += [*_OWN_COLUMNS, "findings", "faults", "recommended", "error"]
     rows: list[list] = []
     for each in result.checkpoints:
         rank, own = result.rank_of(each), (getattr(each, name) for name in _OWN_COLUMNS)
         first = rank.source, each.fake.count, rank.rank, rank.tied, rank.frechet_distance
-        rows.append([*first, *own, len(each.findings), None])
+        faults = " ".join(["copying"] * rank.copying + [fault.kind for fault in each.overall])
+        last = len(each.findings), faults, rank.source == result.recommended, None
+        rows.append([*first, rank.standard_error, *own, *last])
     rows += [[error.source, *[None] * (len(header) - 2), error.message] for error in result.errors]
     return tables.as_csv(header, rows)

@@ -5,9 +5,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TypeVar
 
-from fidwitness.results.comparison import Comparison, PerImage, Witness
+from fidwitness.results.comparison import Comparison, PerImage
 from fidwitness.results.gallery import Gallery
-from fidwitness.write import faults, output, pages, sheets, tables, tiles, words
+from fidwitness.results.witness import Witness
+from fidwitness.write import changes, faults, output, pages, sheets, tables, tiles, words
 
 R = TypeVar("R", bound=Comparison)
 
@@ -25,13 +26,21 @@ def with_sheets(result: R, folder: str = "") -> R:
     """Return the result with its sheets named."""
     named = [replace(w, sheet=f"{folder}sheets/{w.side}-{n}.png") for n, w in result.numbered()]
     overall = [replace(f, sheet=f"{folder}sheets/overall-{f.kind}.png") for f in result.overall]
-    return replace(result, witnesses=named, overall=overall)
+    sheets = {id(change): f"{folder}sheets/{name}.png" for name, change in result.named_changes()}
+    return replace(
+        result,
+        witnesses=named,
+        overall=overall,
+        changes=[replace(each, sheet=sheets[id(each)]) for each in result.changes],
+        overall_changes=[replace(each, sheet=sheets[id(each)]) for each in result.overall_changes],
+    )
 
 
 def files(result: Comparison, gallery: Gallery) -> dict[str, str | bytes]:
     """Return every file of a result `with_sheets`, by relative name."""
     drawn = {str(w.sheet): _sheet(rank, w, result, gallery) for rank, w in result.numbered()}
     drawn |= {str(fault.sheet): faults.sheet(fault, gallery) for fault in result.overall}
+    drawn |= {f"sheets/{each.name}.png": each.sheet() for each in changes.sections(result, gallery)}
     texts = (pages.comparison(result, gallery), _scores(result), result.to_json() + "\n")
     return {**drawn, **dict(zip(COMPARISON_FILES, texts, strict=True))}
 
@@ -54,10 +63,13 @@ def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) ->
 def _scores(result: Comparison) -> str:
     def rows(side: str, other: str) -> Iterator[tuple]:
         images = result.images(side)
-        points_to = {"nearest": other, "duplicate_of": side, "copy_of": other}
+        points_to = {
+            "nearest": result.images(other).names,
+            "duplicate_of": images.names,
+            "copy_of": result.originals[1],
+        }
         columns = {name: getattr(images, name).tolist() for name in _COLUMNS}
-        for name, target in points_to.items():
-            names = result.images(target).names
+        for name, names in points_to.items():
             columns[name] = [names[row] if row >= 0 else None for row in columns[name]]
         scores = (witness.scores(side).tolist() for _, witness in result.numbered())
         sides = [side] * len(images.names)

@@ -1,30 +1,31 @@
 """A gate's files: its comparison's report, sheets for failures, JUnit XML and Markdown."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.gate import Gate, Verdict
-from fidwitness.write import comparison, output, pages, sheets, tiles, words
+from fidwitness.write import changes, comparison, output, pages, words
 
 GATE_FILES = (*comparison.COMPARISON_FILES, "junit.xml", "summary.md")
+_ELEMENTS = {"FAIL": "failure", "not judged": "error", "skipped": "skipped"}
 
 
 def gate_report(out: Path | None, result: Gate, gallery: Gallery) -> Gate:
     if out is not None:
-        result = comparison.with_sheets(result)
+        named = {id(change): name for name, change in result.named_changes()}
         linked = [
-            _with_sheet(n, verdict, result) for n, verdict in enumerate(result.rules, start=1)
+            _with_sheet(n, rule, result, named) for n, rule in enumerate(result.rules, start=1)
         ]
-        result = replace(result, rules=linked)
-        drawn = {v.sheet: _sheet(v, gallery) for v in linked if v.sheet and v.shown}
+        result = replace(comparison.with_sheets(result), rules=linked)
         exports: dict[str, str | bytes] = {
             "junit.xml": junit(result),
             "summary.md": markdown(result),
         }
-        output.write_report(out, {**drawn, **comparison.files(result, gallery), **exports})
+        output.write_report(out, comparison.files(result, gallery) | exports)
     return pages.for_notebook(result, pages.comparison, gallery)
 
 
@@ -33,11 +34,16 @@ def explanation(verdict: Verdict) -> str:
 
 
 def junit(result: Gate) -> bytes:
-    failures = sum(not verdict.passed for verdict in result.rules)
     root = ElementTree.Element("testsuites")
-    name, count = words.visible(f"fidwitness gate {result.fake.source}"), str(len(result.rules))
+    counts = Counter(verdict.outcome for verdict in result.rules)
     suite = ElementTree.SubElement(
-        root, "testsuite", name=name, tests=count, failures=str(failures), errors="0"
+        root,
+        "testsuite",
+        name=words.visible(f"fidwitness gate {result.fake.source}"),
+        tests=str(len(result.rules)),
+        failures=str(counts["FAIL"]),
+        errors=str(counts["not judged"]),
+        skipped=str(counts["skipped"]),
     )
     for verdict in result.rules:
         name = words.visible(verdict.rule + (f" ({verdict.label})" if verdict.label else ""))
@@ -48,14 +54,16 @@ def junit(result: Gate) -> bytes:
         if verdict.passed:
             ElementTree.SubElement(case, "system-out").text = text
         else:
-            ElementTree.SubElement(case, "failure", message=text).text = text + names
+            ElementTree.SubElement(case, _ELEMENTS[verdict.outcome], message=text).text = (
+                text + names
+            )
     ElementTree.indent(root)
     return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
 
 
 def markdown(result: Gate) -> str:
     lines = [
-        f"## fidwitness gate: {'passed' if result.passed else 'FAILED'}",
+        f"## fidwitness gate: {result.outcome if result.passed else result.outcome.upper()}",
         "",
         f"{_text(result.fake.source)} against {_text(result.real.source)}: "
         f"{_text(words.distance_name(result))} {words.headline(result)}",
@@ -63,11 +71,12 @@ def markdown(result: Gate) -> str:
         "| Result | Rule | Value | Limit | Detail |",
         "|---|---|---|---|---|",
         *(
-            f"| {'pass' if v.passed else '**FAIL**'} | {v.rule} | "
-            f"{v.value:{v.number_format}} | {v.limit:{v.number_format}} | {_text(explanation(v))} |"
+            f"| {v.outcome if v.passed or v.skipped else f'**{v.outcome}**'} | {v.rule} | "
+            f"{_value(v, v.value)} | {_value(v, v.limit)} | {_text(explanation(v))} |"
             for v in result.rules
         ),
         "",
+        *(f"- {_text(sentence)}" for sentence in result.change_summary),
         *(f"- {_text(fault.message)} {_text(words.fault_size(fault))}" for fault in result.overall),
         *(
             f"- {words.SIDE_TITLES[w.side]}: {_text(w.description)}. {words.size(w)} "
@@ -85,22 +94,21 @@ def _text(text: str) -> str:
     return re.sub(special, lambda match: f"&#{ord(match[0])};", words.visible(text))
 
 
-def _sheet(verdict: Verdict, gallery: Gallery) -> bytes:
-    rows = {heading: tiles.plain(row, gallery) for heading, row in verdict.shown.items()}
-    return sheets.draw(f"Gate failed: {verdict.rule}", verdict.message, rows)
+def _value(verdict: Verdict, value: float | None) -> str:
+    return "" if value is None else format(value, verdict.number_format)
 
 
-def _with_sheet(number: int, verdict: Verdict, result: Gate) -> Verdict:
+def _with_sheet(number: int, verdict: Verdict, result: Gate, named: dict[int, str]) -> Verdict:
     """Point a breach to its own sheet, or else to that of the witness that best explains it."""
-    if verdict.passed:
+    if verdict.passed is not False:
         return verdict
-    sheet, caveat = f"sheets/rule-{number}-{verdict.rule}.png", ""
-    if not verdict.shown:
-        choices = (w for w in result.witnesses if verdict.side in (None, w.side))
-        best = max(choices, key=lambda w: (w.significant, w.frechet_share or 0))
-        sheet = str(best.sheet)
-        caveat = (
-            best.standing
-            and f" No finding explains it; the strongest direction is {best.standing}."
+    name, caveat = named.get(id(verdict.change), changes.rule_name(number, verdict)), ""
+    if not verdict.shown and not verdict.change:
+        choices = (pair for pair in result.numbered() if verdict.side in (None, pair[1].side))
+        rank, best = max(
+            choices, key=lambda pair: (pair[1].significant, pair[1].frechet_share or 0)
         )
-    return replace(verdict, message=verdict.message + caveat, sheet=sheet)
+        name = f"{best.side}-{rank}"
+        if best.standing:
+            caveat = f" No finding explains it; the strongest direction is {best.standing}."
+    return replace(verdict, message=verdict.message + caveat, sheet=f"sheets/{name}.png")

@@ -15,7 +15,7 @@ from fidwitness.maths.scan import LEVEL
 from fidwitness.results.base import Record
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery, compressed
-from fidwitness.write import faults, plots, words
+from fidwitness.write import changes, faults, plots, story, words
 from fidwitness.write.tiles import scored
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def comparison(result: Comparison, gallery: Gallery) -> str:
         "comparison.html",
         result=result,
         sections=sections,
+        changes=list(changes.sections(result, gallery)),
         faults=[(fault, faults.rows(fault, gallery)) for fault in result.overall],
         has_heat=bool(gallery.heat),
         extremes={name: tiles(row) for name, row in result.extremes.items()},
@@ -82,7 +83,9 @@ def _environment() -> "jinja2.Environment":
             else value
         ),
     )
-    environment.globals.update(words=words, plots=plots, discovery=discovery, level=LEVEL)
+    environment.globals.update(
+        words=words, story=story, plots=plots, discovery=discovery, level=LEVEL
+    )
     environment.filters.update(
         number=words.number, percent=words.percent, picture=_picture, heat=_heat
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fidwitness.results.comparison import Witness
+from fidwitness.results.witness import Witness
 
 WIDTH, HEIGHT = 400, 100
 _BINS = 40

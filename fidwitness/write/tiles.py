@@ -32,7 +32,7 @@ def scored(
     peaks = [heat.max() for row in maps.values() for heat in row]
     scale, row = max(float(np.quantile(peaks, 0.75)), 1e-12) if peaks else 1.0, []
     for place, image in enumerate(images):
-        value = result.images(image.side).realism[image.row]
+        value = np.nan if image.side == "train" else result.images(image.side).realism[image.row]
         note = "" if np.isnan(value) else "realism > 10" if value > 10 else f"realism {value:.2f}"
         heat = (maps[image.side][place] / scale).clip(0, 1) if image.side in maps else None
         row.append(Tile(image.name, note, gallery.thumbnails.get(image), heat))

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 import numpy as np
 
-from fidwitness.results.base import Check, Record
+from fidwitness.results.base import Record
 from fidwitness.results.batch import Batch
-from fidwitness.results.comparison import ClassRow, Comparison, Witness
+from fidwitness.results.comparison import ClassRow, Comparison
 from fidwitness.results.fault import Fault
+from fidwitness.results.witness import Witness
 
 SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
 TYPICAL = {"real": "Typical real images", "fake": "Typical fakes"}
@@ -188,31 +190,10 @@ def row_heading(witness: Witness, side: str) -> str:
     return "The closest that the fakes come" if side == "fake" else "The closest real images"
 
 
-def mode_name(label: str | None, number: int) -> str:
-    return label or f"Mode {number}"
+def anchor(sheet: str) -> str:
+    """Return the id of the section of the page that shows what a sheet does."""
+    return PurePosixPath(sheet).stem
 
 
 def first_few(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-def batch_checks(result: Batch) -> list[Check]:
-    """Return the checks that all checkpoints share, and where to read about the others."""
-    found = list(result.common_checks)
-    for kind, names in result.other_checks.items():
-        where = first_few(names)
-        found.append(
-            Check(kind, f"The {kind} check applies to {where}; each one's report says more.")
-        )
-    return found
-
-
-def story(result: Batch) -> list[str]:
-    """Return what happened to the modes through a run."""
-    lines, rare = [], []
-    for number, track in enumerate(result.modes, start=1):
-        name = mode_name(track.label, number)
-        rare += [name for event in track.events if event.kind == "rare"]
-        later = (event for event in track.events if event.kind != "rare")
-        lines += [f"{name} was {event.kind} at {event.checkpoint}." for event in later]
-    return ([f"Rare from the first checkpoint: {', '.join(rare)}."] if rare else []) + lines

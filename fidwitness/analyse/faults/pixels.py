@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -61,10 +60,11 @@ def _shifted(sample: _Sample, kind: Kind, measure: Measure) -> Suspect:
     size = min(measures.shift(real, fake), _MATCHED * matched) / measure.least
     size *= measure.applies(sample.real, sample.fake)
     scores = np.vstack([real, fake]).mean(axis=1, keepdims=True)
-    return Suspect(scores, size, partial(_describe, sample, kind, measure), absorbs=kind.absorbs)
+    error = measures.shift_error(scores[len(real) :]) / measure.least
+    return Suspect(_described(sample, kind, measure, float(size), error), scores)
 
 
-def _describe(sample: _Sample, kind: Kind, measure: Measure, p_value: float) -> Fault:
+def _described(sample: _Sample, kind: Kind, measure: Measure, size: float, error: float) -> Fault:
     form = measure.number_format
     values = [measure.displayed(side) for side in (sample.real, sample.fake)]
     real, fake = (float(np.median(side)) for side in values)
@@ -82,7 +82,9 @@ def _describe(sample: _Sample, kind: Kind, measure: Measure, p_value: float) -> 
         measure=f"median {measure.title}",
         real=real,
         fake=fake,
-        p_value=p_value,
+        size=size,
+        error=error,
+        absorbs=kind.absorbs,
         cause=kind.cause,
         phrase=kind.phrase,
         number_format=form,
@@ -123,32 +125,28 @@ def _pattern(sample: _Sample) -> Suspect:
     real, fake = np.split(scores[:, best[0], best[1]], [len(sample.real)])
     means = [side.mean(axis=0) for side in np.split(logs, [len(sample.real)])]
     # The mean's peak could be a minority's, so the quartiles must show it too.
-    size = np.exp(min(heights[best], measures.shift(real, fake))) / _LEAST_PEAK
-
-    def describe(p_value: float) -> Fault:
-        period = spectra.period(
-            means[0], means[1], heights >= max(np.log(_LEAST_PEAK), heights[best] / 2)
-        )
-        phrase = f"carry a pattern that repeats every {period:g} pixels"
-        # Over their surroundings, or the fall from coarse to fine would be all that showed.
-        standing = np.array([spectra.prominence(side).clip(min=0) for side in means])
-        pictures = np.fft.fftshift(spectra.whole(standing), axes=(1, 2))
-        return Fault(
-            kind="periodic-pattern",
-            message=f"The fakes {phrase}, such as a checkerboard or stripes.",
-            measure="power at its frequency, over that nearby",
-            real=float(np.exp(np.median(real))),
-            fake=float(np.exp(np.median(fake))),
-            p_value=p_value,
-            period=period,
-            cause="Transposed convolutions, pixel shuffles or patches whose stride is that period.",
-            phrase=phrase,
-            number_format=".1f",
-            shown=sample.typical(real, fake),
-            spectra=pictures / pictures.max(),
-        )
-
-    absorbs = "noise", "over-sharp"
-    return Suspect(
-        scores.reshape(len(scores), -1), size, describe, int(heights.argmax()), absorbs=absorbs
+    least = float(np.log(_LEAST_PEAK))
+    size = max(0, min(float(heights[best]), measures.shift(real, fake))) / least
+    peaks = heights >= max(least, heights[best] / 2)
+    period = spectra.period(means[0], means[1], peaks) if peaks.any() else None
+    phrase = "carry a pattern" + (f" that repeats every {period:g} pixels" if period else "")
+    # Over their surroundings, or the fall from coarse to fine would be all that showed.
+    standing = np.array([spectra.prominence(side).clip(min=0) for side in means])
+    pictures = np.fft.fftshift(spectra.whole(standing), axes=(1, 2))
+    fault = Fault(
+        kind="periodic-pattern",
+        message=f"The fakes {phrase}, such as a checkerboard or stripes.",
+        measure="power at its frequency, over that nearby",
+        real=float(np.exp(np.median(real))),
+        fake=float(np.exp(np.median(fake))),
+        size=size,
+        error=measures.shift_error(fake) / least,
+        absorbs=("noise", "over-sharp"),
+        period=period,
+        cause="Transposed convolutions, pixel shuffles or patches whose stride is that period.",
+        phrase=phrase,
+        number_format=".1f",
+        shown=sample.typical(real, fake),
+        spectra=pictures / (pictures.max() or 1),
     )
+    return Suspect(fault, scores.reshape(len(scores), -1), int(heights.argmax()))

@@ -1,7 +1,5 @@
 """Faults in where the fakes lie: too close together, or away from every real."""
 
-from functools import partial
-
 import numpy as np
 
 from fidwitness.analyse.faults.suspect import Suspect
@@ -13,6 +11,7 @@ from fidwitness.results.base import SHOWN, Shown
 from fidwitness.results.fault import Curves, Fault
 
 KINDS = ("collapse", "no-overlap", "low-variety")
+CROWDED = ("collapse", "low-variety")  # two degrees of one measure
 _COUNT = 1000  # images a side for variety; its error is then a few per cent
 # The fakes' variety over the reals'. Losing three classes of ten leaves about 0.8.
 _LOW, _COLLAPSED = 0.5, 0.25
@@ -23,9 +22,9 @@ _CLEAR = 3  # the z-score of a classifier that does better than chance
 _MEASURE = "effective number of different images"
 
 
-def variety(pair: Pair) -> Crowding:
-    """Return the crowding of equal samples of the images, repeats and all."""
-    return _crowding(pair, [images.order for images in pair.sets])[0]
+def variety(pair: Pair, count: int = _COUNT) -> Crowding:
+    """Return the crowding of equal samples of up to `count` images, repeats and all."""
+    return _crowding(pair, [images.order[:count] for images in pair.sets])[0]
 
 
 def _crowding(pair: Pair, rows: list[np.ndarray]) -> tuple[Crowding, list[np.ndarray]]:
@@ -39,9 +38,13 @@ def crowded(pair: Pair, found: Crowding) -> Suspect:
     distinct = [
         len(own) / len(images.names) for own, images in zip(pair.rows, pair.sets, strict=True)
     ]
-    if found.fake <= _LOW * found.real and distinct[1] > _COLLAPSED * distinct[0]:
+    if (
+        found.fake <= _LOW * found.real
+        and distinct[1] > _COLLAPSED * distinct[0]
+        and min(map(len, pair.rows)) > 1
+    ):
         # The repeats are then a finding, and it is the rest that must be crowded.
-        found, rows = _crowding(pair, pair.rows)
+        found, rows = _crowding(pair, [own[: len(rows[0])] for own in pair.rows])
     ratio = layouts = max(found.fake / found.real, found.typical)
     if ratio <= _COLLAPSED and pair.real.facts is not None and pair.fake.facts is not None:
         # Heavy blur or noise crowds the codes too, but leaves each image its own layout.
@@ -62,9 +65,10 @@ def crowded(pair: Pair, found: Crowding) -> Suspect:
         )
         cause = "Truncation, strong guidance, a low temperature, or the start of a collapse."
     title = "Distance between two images of the same side, where 1 is usual for reals"
-    describe = partial(
-        Fault,
+    fault = Fault(
         kind=kind,
+        size=float(np.log(ratio) / np.log(_LOW)),
+        error=float(found.error / -np.log(_LOW)),
         message=f"The fakes {phrase}.",
         measure=_MEASURE,
         real=found.real,
@@ -75,7 +79,7 @@ def crowded(pair: Pair, found: Crowding) -> Suspect:
         shown=_at_random(pair),
         curves=Curves.histograms(title, *found.distances, ".1f"),
     )
-    return Suspect(found.pooled[:, None], np.log(ratio) / np.log(_LOW), describe)
+    return Suspect(fault, found.pooled[:, None])
 
 
 def apart(pair: Pair, points: list[np.ndarray]) -> tuple[list[Suspect], bool]:
@@ -94,9 +98,11 @@ def apart(pair: Pair, points: list[np.ndarray]) -> tuple[list[Suspect], bool]:
     real, fake = nearest[count:real_count], 1 - nearest[real_count + count :]
     most = max(shares.interval(side.mean(), len(side))[1] for side in (real, fake))
     title = "A classifier's score on images that it had not seen"
-    describe = partial(
-        Fault,
+    least = float(np.log(1 / 2 / _OVERLAP))
+    fault = Fault(
         kind="no-overlap",
+        size=float(np.log(1 / 2 / most) / least),
+        error=float(np.sqrt((1 - most) / most / min(len(real), len(fake))) / least),
         message="The fakes do not overlap the reals: hardly any could pass for real.",
         measure="share nearest to the other side (50% if alike)",
         real=float(real.mean()),
@@ -111,7 +117,7 @@ def apart(pair: Pair, points: list[np.ndarray]) -> tuple[list[Suspect], bool]:
     )
     is_fake, says_fake = np.arange(len(both))[testable] >= real_count, leaning[testable, None] > 0
     told_apart = bool(shares.z_scores(says_fake, ~is_fake)[0] > _CLEAR)
-    return [Suspect(nearest[:, None], _OVERLAP / most, describe, 0, testable)], told_apart
+    return [Suspect(fault, nearest[:, None], 0, testable)], told_apart
 
 
 def _at_random(pair: Pair) -> dict[str, list[Shown]]:

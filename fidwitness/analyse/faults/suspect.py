@@ -1,6 +1,5 @@
 """A fault that may be there, before its test."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,8 @@ from fidwitness.results.fault import Fault
 
 @dataclass(frozen=True)
 class Suspect:
+    fault: Fault
     # For each row of the sample, (n, tests). The fakes score higher if the fault is there.
     scores: np.ndarray
-    size: float  # in least effects
-    describe: Callable[..., Fault]  # takes its `p_value`
     test: int = 0  # the column of `scores` that it rests on
     testable: np.ndarray | None = None  # unless all rows are
-    absorbs: tuple[str, ...] = ()  # the kinds that it brings about

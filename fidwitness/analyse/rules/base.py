@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
-from fidwitness.analyse.distances import Estimate
-from fidwitness.analyse.modes import Modes
-from fidwitness.codeset import CodeSet, MomentSet
-from fidwitness.errors import InputError, option
+from fidwitness.analyse.baseline.case import Case
+from fidwitness.analyse.baseline.difference import Difference
+from fidwitness.codeset import MomentSet
+from fidwitness.errors import option
 from fidwitness.results.base import Shown
+from fidwitness.results.change import Change
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gate import Verdict
 
@@ -46,10 +45,11 @@ class Limit:
     def judge(self, candidate: Candidate, limit: float) -> Verdict:
         result = candidate.result
         if (value := self.value(candidate)) is None:
-            raise InputError(
+            message = (
                 f"{option(self.keyword)}: the value cannot be computed for {result.real.source} "
                 f"and {result.fake.source}. It needs a code for each image, and six images a side."
             )
+            return Verdict(self.name, None, None, limit, message)
         if self.counts_fakes and limit < 1:
             limit *= result.fake.count or 0
         highest = self.name.startswith("max")
@@ -64,27 +64,35 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Measured:
-    """A checkpoint against the reals."""
-
-    images: CodeSet
-    estimate: Estimate  # of the distance, at the smaller of the two checkpoints' counts
-    copy_of: np.ndarray  # for each image, the real that it copies, or -1
-
-
-@dataclass(frozen=True)
 class AgainstBaseline:
-    real: CodeSet
-    fake: Measured
-    baseline: Measured
-    modes: Modes
+    result: Comparison  # with its changes
+    case: Case
+    difference: Difference
     tolerance: float  # of the baseline's distance, on top of noise
-    seed: int
+
+    @property
+    def worse(self) -> list[Change]:
+        return [change for change in self.result.changes if change.change == "worse"]
+
+    @property
+    def why_only_numbers(self) -> str:
+        broken = "The baseline has collapsed or does not overlap the reals, so it sets no standard."
+        return broken if self.case.baseline.is_broken else ""
+
+    @property
+    def why_no_parts(self) -> str:
+        moved = self.case.fake.is_broken or self.difference.limit is None
+        fault = "A fault throughout the fakes hides what became of any one kind of image."
+        return self.why_only_numbers or (fault if moved else "")
 
 
 @dataclass(frozen=True)
 class BaselineRule:
     """A rule that applies whenever there is a baseline. It takes no setting of its own."""
 
+    name: str
     fails_on: str  # for help, as in "a worse FID"
     judge: Callable[[AgainstBaseline], list[Verdict]]
+
+    def skipped(self, reason: str) -> Verdict:
+        return Verdict(self.name, None, None, None, reason, skipped=True)

@@ -42,8 +42,8 @@ MIN_REALISM = Limit(
 MAX_COPIES = Limit(
     "max-copies",
     "The number of copies",
-    "Most fakes that copy a real: a count, or below 1 a share.",
+    "Most fakes that copy a real, or a training image: a count, or below 1 a share.",
     lambda c: c.result.copies,
     counts_fakes=True,
-    shown=lambda c: copied(c.real, c.fake, c.result.fake_images.copy_of, SHOWN),
+    shown=lambda c: copied(*c.result.originals, c.fake.names, c.result.fake_images.copy_of, SHOWN),
 )

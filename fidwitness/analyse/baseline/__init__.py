@@ -1,0 +1,1 @@
+"""What changed from a baseline to the fakes. The reals say if a change is for the better."""

@@ -1,0 +1,63 @@
+"""What changed, in at most three sentences: the distance, what got worse, and what got better."""
+
+from dataclasses import replace
+
+from fidwitness.analyse.summary import percent
+from fidwitness.results.change import Change, FaultChange
+from fidwitness.results.comparison import Comparison
+
+_ITEMS = 3
+
+
+def changes_summarised(result: Comparison) -> Comparison:
+    if not (distance := result.distance_change):
+        return result
+    if any(check.kind == "same-as-baseline" for check in result.checks):
+        return replace(result, change_summary=["The fakes are the baseline's own images."])
+    verb = {"better": "fell", "worse": "rose", None: "did not clearly change, going"}[
+        distance.change
+    ]
+    low, high = distance.interval
+    said = [
+        f"At {distance.count:,} images each, the {result.protocol.distance_name} {verb} from "
+        f"{distance.baseline:.4g} to {distance.fake:.4g} "
+        f"(95% interval of the change: {low:+.3g} to {high:+.3g})."
+    ]
+    for change in ("worse", "better"):
+        clauses = [_of_fault(each) for each in result.overall_changes if each.change == change]
+        clauses += [_clause(each) for each in result.changes if each.change == change]
+        if (more := len(clauses) - _ITEMS) > 1:
+            clauses[_ITEMS:] = [f"and {more} more"]
+        if clauses:
+            said.append(f"{change.capitalize()}: {'; '.join(clauses)}.")
+    if len(said) == 1:
+        said.append("No fault and no kind of image got clearly better or worse.")
+    changes = [replace(change, message=_sentence(change)) for change in result.changes]
+    return replace(result, change_summary=said, changes=changes)
+
+
+def _of_fault(fault: FaultChange) -> str:
+    return fault.message[0].lower() + fault.message[1:-1]
+
+
+def _sentence(change: Change) -> str:
+    clause = _clause(change)
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
+def _clause(c: Change) -> str:
+    if c.view == "neighbours":
+        who = "the baseline's images" if c.change == "worse" else "the fakes"
+        return (
+            f"about {percent(c.real_share)} of the reals, of many kinds, have only {who} near them"
+        )
+    remarks = f" ({c.remarks})" if c.remarks else ""
+    subject = {
+        "repeats": f"repeated images{remarks}",
+        "strays": f"images that resemble no real{remarks}",
+    }.get(c.view, f"the class {c.label}" if c.whole_class else f"a kind of image{remarks}")
+    verb = "rose" if (c.fake_share or 0) > (c.baseline_share or 0) else "fell"
+    return (
+        f"{subject} {verb} from {percent(c.baseline_share)} to {percent(c.fake_share)}, "
+        f"against {percent(c.real_share)} of the reals"
+    )
