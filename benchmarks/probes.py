@@ -22,10 +22,8 @@ from fidwitness.workers import cores
 def peak(device):
     """Return the best float32 FLOP/s of a large matrix product and of a convolution."""
     matrix = torch.randn((8192 if device == "cuda" else 2048,) * 2, device=device)
-    x, kernel = (
-        torch.randn(4, 80, 73, 73).to(memory_format=torch.channels_last),
-        torch.randn(192, 80, 3, 3),
-    )
+    x = torch.randn(4, 80, 73, 73).to(memory_format=torch.channels_last)
+    kernel = torch.randn(192, 80, 3, 3)
     works = [
         (2 * len(matrix) ** 3, lambda: matrix @ matrix),
         (2 * 4 * 71 * 71 * kernel.numel(), lambda: torch.conv2d(x, kernel)),

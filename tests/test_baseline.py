@@ -170,11 +170,9 @@ def test_many_small_classes_lost_together(labelled):
         return (centres[classes] + 0.8 * rng.normal(size=(3000, 64))).astype(np.float32), classes
 
     codes, classes = some(300)
-    real, whole, short = (
-        save_codes("r", codes, classes if labelled else None),
-        some(300)[0],
-        some(270)[0],
-    )
+    real = save_codes("r", codes, classes if labelled else None)
+    whole = some(300)[0]
+    short = some(270)[0]
     result = fidwitness.gate(real, short, baseline=whole)
     (lost,) = [change for change in result.changes if change.view == "neighbours"]
     assert breached(result) == {"lost-mode"} and lost.message in [
@@ -246,10 +244,8 @@ def test_the_interval_of_the_change_holds_the_truth_and_is_not_much_too_wide():
         ).distance_change
         for _ in range(40)
     ]
-    steps, (low, high) = (
-        np.array([f.difference for f in found]),
-        np.transpose([f.interval for f in found]),
-    )
+    steps = np.array([f.difference for f in found])
+    (low, high) = np.transpose([f.interval for f in found])
     assert {f.count for f in found} == {150}
     assert np.sum((low < steps.mean()) & (steps.mean() < high)) >= 35
     assert np.mean(high - low) < 1.5 * 2 * 1.96 * steps.std()

@@ -71,10 +71,8 @@ def test_twenty_kills_at_random_moments():
     save("real", pictures(8)), save("fake", pictures(8, seed=1))
     outcome = subprocess.run([sys.executable, "-c", KILLER], capture_output=True, text=True)
     assert outcome.returncode == 0, outcome.stderr
-    clean, reruns = (
-        json.loads(Path("clean/result.json").read_text()),
-        list(Path().glob("run-*/result.json")),
-    )
+    clean = json.loads(Path("clean/result.json").read_text())
+    reruns = list(Path().glob("run-*/result.json"))
     assert len(reruns) >= 20
     for path in reruns:
         assert_same_result(json.loads(path.read_text()), clean)

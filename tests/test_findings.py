@@ -18,10 +18,8 @@ def compare(
 ):
     """Return a comparison of two mixtures, and the class of each real."""
     rng = np.random.default_rng(seed)
-    (real, classes), (fake, _) = (
-        mixture(rng, counts[0], real_shares),
-        mixture(rng, counts[1], fake_shares),
-    )
+    (real, classes) = mixture(rng, counts[0], real_shares)
+    (fake, _) = mixture(rng, counts[1], fake_shares)
     real, classes = np.tile(real, (repeats, 1)), np.tile(classes, repeats)
     return fidwitness.compare(
         save_codes("real", real, classes if labelled else None), spoil(fake), seed=seed
@@ -182,10 +180,8 @@ def test_a_share_above_a_half_is_measured():
 
 def test_class_shares_are_estimated_counted_or_withheld():
     rng, truth = np.random.default_rng(0), np.array([1, 3, 3, 3]) / 10
-    real, (fake, classes) = (
-        save_codes("real", *mixture(rng, 900, (1,) * 4)),
-        mixture(rng, 900, truth),
-    )
+    real = save_codes("real", *mixture(rng, 900, (1,) * 4))
+    (fake, classes) = mixture(rng, 900, truth)
     moved = fake + np.float32(0.9) * (np.arange(48) % 3 == 0)
 
     estimated = fidwitness.compare(real, fake).classes

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from fidwitness.protocol import Protocol
 from fidwitness.sources.facts import FACTS
+from fidwitness.sources.summaries import SUMMARIES
 from fidwitness.store.cache import Cache
 from fidwitness.store.shards import Shards
-from tests.support import ROOT, codes_of, mixture, pictures, save, save_codes
+from tests.support import ROOT, SAMPLES, codes_of, mixture, pictures, save, save_codes
 
 STORED = ROOT / "tests" / "stored"
 
@@ -186,6 +188,24 @@ def test_format_1_references_open(cli):
         "fid", STORED / "reference-1-moments.npz", STORED / "reference-1-thumbnails.npz", "--json"
     ).json
     assert moments["frechet_distance"] == pytest.approx(then["frechet_distance"], rel=1e-6)
+
+
+def test_stored_summaries_are_those_of_their_images(cli, shallow):
+    """Release 0.5.0 added them to reference files and the cache, within format 1."""
+    stored = np.load(STORED / "reference-1-summaries.npz")
+    names = json.loads(stored["fidwitness"].tobytes())["names"]
+    save("real", {name: Image.open(SAMPLES / "real" / name) for name in names})
+    result = cli("compare", STORED / "reference-1-summaries.npz", "real", "--json").json
+    assert "older-reference" not in [check["kind"] for check in result["checks"]]
+    assert result["frechet_distance"] < 1e-4
+
+    summaries = np.zeros(len(names), SUMMARIES)
+    store = Shards(Cache(Path(shutil.copytree(STORED / "cache-1", "old"))), "summaries-1-0")
+    assert store.fetch(stored["digests"], summaries=summaries).all()
+    assert np.array_equal(summaries, stored["summaries"])
+    cli("stats", "real", "--out", "now.npz")
+    for name in SUMMARIES.names:
+        assert np.load("now.npz")["summaries"][name] == pytest.approx(summaries[name], abs=1)
 
 
 def test_a_format_1_cache_opens():

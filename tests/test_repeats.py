@@ -46,10 +46,8 @@ def test_repeats_that_the_reals_have_too_are_no_finding():
 @pytest.mark.parametrize("how", ["bursts", "mirrored"])
 def test_related_reals_count_once(how):
     if how == "bursts":
-        real, fake = (
-            np.concatenate([data.frame(REAL[:60], n) for n in range(5)]),
-            data.frame(FAKE, 9),
-        )
+        real = np.concatenate([data.frame(REAL[:60], n) for n in range(5)])
+        fake = data.frame(FAKE, 9)
     else:
         real, fake = np.concatenate([REAL[:60], REAL[:60, :, ::-1]]), FAKE
     result = fidwitness.compare(real, fake)

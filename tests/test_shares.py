@@ -58,16 +58,12 @@ def test_the_difference_between_equal_shares_is_a_standard_normal():
 @pytest.mark.parametrize("kept", [0.9, 0.3])
 def test_compare_gate_and_batch_agree_on_the_same_images(kept):
     rng = np.random.default_rng(0)
-    real, baseline = (
-        save_codes("real", *mixture(rng, 1200, (1,) * 6)),
-        mixture(rng, 1200, (1,) * 6)[0],
-    )
+    real = save_codes("real", *mixture(rng, 1200, (1,) * 6))
+    baseline = mixture(rng, 1200, (1,) * 6)[0]
     fake, lost = mixture(rng, 1200, (kept,) + (1,) * 5)[0], ["class-0"] * (kept < 0.5)
 
-    rows, run = (
-        fidwitness.compare(real, fake).classes,
-        fidwitness.batch(real, [baseline, fake]).modes,
-    )
+    rows = fidwitness.compare(real, fake).classes
+    run = fidwitness.batch(real, [baseline, fake]).modes
     changes = fidwitness.gate(real, fake, baseline=baseline).changes
 
     assert [row.label for row in rows if row.verdict] == lost

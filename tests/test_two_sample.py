@@ -59,10 +59,8 @@ def test_the_power_criterion_predicts_the_spread_of_mmd():
 def test_each_method_shows_a_lost_class_and_passes_a_copy(cli, method):
     rng = np.random.default_rng(0)
     codes, labels = mixture(rng, 300, shares=(1,) * 4)
-    real, fake = (
-        save_codes("real", codes, labels),
-        save_codes("fake", mixture(rng, 240, (0, 1, 1, 1))[0]),
-    )
+    real = save_codes("real", codes, labels)
+    fake = save_codes("fake", mixture(rng, 240, (0, 1, 1, 1))[0])
 
     result = cli("test", real, fake, "--method", method, "--json").json
 

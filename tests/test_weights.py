@@ -181,10 +181,8 @@ def test_a_copy_from_hugging_face_is_judged_by_its_pinned_hash(
     cli, imagenet_weights, hub_cache, healthy
 ):
     """Through Xet, a blob's name is not its SHA-256. Without symbolic links it has no such name."""
-    model, revision = (
-        hub_cache / "models--timm--inception_v3.tv_in1k",
-        Path(imagenet_weights).parent,
-    )
+    model = hub_cache / "models--timm--inception_v3.tv_in1k"
+    revision = Path(imagenet_weights).parent
     file = model / "snapshots" / revision.name / "model.safetensors"
     file.parent.mkdir(parents=True), (model / "refs").mkdir()
     (model / "refs/main").write_text(revision.name)

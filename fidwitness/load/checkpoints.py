@@ -20,15 +20,11 @@ class Checkpoints:
     def __init__(
         self, run: Run, real: Any, fakes: Iterable[Any] | Mapping[str, Any], train: Any
     ) -> None:
-        named, roles = (
-            _in_order(fakes),
-            {"real": real} | ({} if train is None else {"train": train}),
-        )
+        named = _in_order(fakes)
+        roles = {"real": real} | ({} if train is None else {"train": train})
         every = as_given(run, [*roles.items(), *named.items()])
-        self._given, self.errors = (
-            dict(zip(named, every[len(roles) :], strict=True)),
-            list[Failure](),
-        )
+        self._given = dict(zip(named, every[len(roles) :], strict=True))
+        self.errors = list[Failure]()
         shared, self.opened = list(map(open_source, every[: len(roles)])), dict[str, Source]()
         for source in shared[1:]:
             source.require_per_image("a search for copies")

@@ -135,10 +135,8 @@ def of_view(
         ends = tails(traits, halving_shares(*traits.shape))
         found.append(Candidates(view, ends, _family(ends)))
     counts, under = (_COLOUR_COUNTS, 1) if view == "colour" else (_CLUSTER_COUNTS, _UNDER_CLUSTERS)
-    evened, possible = (
-        _evened(points),
-        [count for count in counts if MIN_GROUP * count <= len(points)],
-    )
+    evened = _evened(points)
+    possible = [count for count in counts if MIN_GROUP * count <= len(points)]
     if cells := [partitions.clusters(evened, n, rng).probabilities(evened) for n in possible]:
         members = np.hstack(list(map(_cells, cells)))
         found.append(Candidates(view, members, _family(np.hstack(cells), under=under)))

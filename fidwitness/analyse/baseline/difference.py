@@ -35,9 +35,8 @@ def between(case: Case) -> Difference:
     # none that a fault could have brought about. A shift that is neither a fault nor an improvement
     # excuses nothing, or a bad candidate would loosen its own limit.
     of_faults = {fault.change for fault in overall}
-    gross = of_faults | (
-        {"worse"} if overall or (all_differ and distance.change == "better") else set()
-    )
+    excused = overall or (all_differ and distance.change == "better")
+    gross = of_faults | ({"worse"} if excused else set())
     hidden = of_faults if all_differ else set()
     changes, counted = list[Change](), list[Kind]()
     if not (case.baseline.is_broken or case.fake.is_broken):
@@ -47,7 +46,7 @@ def between(case: Case) -> Difference:
             k for k in found if k.change not in hidden and _counts(case, k, k.change in gross)
         ]
         changes = [kinds.described(case, kind) for kind in counted]
-        changes += [] if overall or all_differ else scattered.changes(case, found)
+        changes += [] if gross else scattered.changes(case, found)
     changes += junk.repeated(case, [k for k in counted if k.found.defect.view == "strays"])
     changes.sort(key=lambda change: (change.change == "better", -change.difference))
     limit = None if "worse" in hidden else GROSS if "worse" in gross else MIN_LOSS
@@ -82,10 +81,8 @@ def _really_made(case: Case, kind: Kind) -> bool:
 
 def _distance(case: Case) -> DistanceChange:
     old, new = case.baseline.estimate, case.fake.estimate
-    step, error = (
-        new.distance - old.distance,
-        distances.difference_error(old, new, case.fake.pair.units_by_side[0]),
-    )
+    step = new.distance - old.distance
+    error = distances.difference_error(old, new, case.fake.pair.units_by_side[0])
     interval = step - _INTERVAL * error, step + _INTERVAL * error
     return DistanceChange(case.count, old.distance, new.distance, step, interval)
 

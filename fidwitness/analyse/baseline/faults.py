@@ -13,7 +13,7 @@ from fidwitness.results.fault import Fault
 
 # In least effects of a fault. Half of low variety's is a loss of 29%, which leaves out the loss of
 # three classes in ten.
-_STEP, VARIETY_STEP = 1.0, 0.5
+_STEP, _VARIETY_STEP = 1.0, 0.5
 
 
 def changes(case: Case) -> list[FaultChange]:
@@ -35,7 +35,7 @@ def _towards(case: Case, change: str) -> Iterator[FaultChange]:
 
     # Variety rises with the count, so the counts are made equal.
     crowded, before = (_variety(each, case.count) for each in (guilty, other))
-    pairs = [(crowded, replace(before, size=max(before.size, 0)), VARIETY_STEP)] + [
+    pairs = [(crowded, replace(before, size=max(before.size, 0)), _VARIETY_STEP)] + [
         (fault, theirs[fault.kind], _STEP)
         for fault in guilty.overall.present
         if fault.kind in theirs and fault.kind not in spread.CROWDED

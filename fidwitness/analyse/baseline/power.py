@@ -33,10 +33,6 @@ def detectable_loss(case: Case, limit: float) -> tuple[float, float | None]:
     seen &= z_score(share * real, now, real, new) >= SHORT_Z + _MARGIN
     if not case.classified["fake"]:  # a loss then reads as that of a look, which others share
         now, error = had * new * (1 - worth**0.5 * loss), error * worth**0.5
-    highest = (
-        interval(now / new, new)[1] / max(had, 1e-12)
-        if limit > MIN_LOSS
-        else now / max(had * new, 1e-12)
-    )
-    seen &= highest + _MARGIN * error <= 1 - limit
+    highest = interval(now / new, new)[1] if limit > MIN_LOSS else now / new
+    seen &= highest / max(had, 1e-12) + _MARGIN * error <= 1 - limit
     return float(share), float(loss[seen][0]) if seen.any() else None

@@ -29,10 +29,8 @@ def changes(case: Case, known: list[Kind]) -> Iterator[Change]:
     if min(count, len(rows["real"])) <= reach.NEIGHBOURS:
         return
     rows = {side: own[: _REACHED if side == "real" else count] for side, own in rows.items()}
-    codes, rng = (
-        [unit(sets[side].codes[rows[side]]) for side in SIDES],
-        np.random.default_rng(case.seed),
-    )
+    codes = [unit(sets[side].codes[rows[side]]) for side in SIDES]
+    rng = np.random.default_rng(case.seed)
     tests = [reach.by_neighbours(codes[0], np.vstack(codes[1:]), rng)]
     if case.modes and case.modes.confusion:  # a classifier sees classes that neighbours do not
         cells = [case.modes.classified(sets[side])[rows[side]].argmax(axis=1) for side in SIDES]

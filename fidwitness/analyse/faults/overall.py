@@ -51,10 +51,8 @@ def diagnose(pair: Pair, seed: int) -> Overall:
     points = [pair.embedded[1][rows[0]], pair.embedded[1][len(pair.real.names) + rows[1]]]
     is_fake, crowding = np.repeat([False, True], list(map(len, rows))), spread.variety(pair)
     apart, told_apart = spread.apart(pair, points)
-    suspects, crowded = (
-        [*pixels.suspects(pair, rows, points), *apart],
-        spread.crowded(pair, crowding),
-    )
+    suspects = [*pixels.suspects(pair, rows, points), *apart]
+    crowded = spread.crowded(pair, crowding)
     # Variety counts repeats, so it has other rows. Each of the two scans has half of the level.
     found = _passed(is_fake, suspects, rng)
     found += _passed(np.repeat([False, True], len(crowded.scores) // 2), [crowded], rng)

@@ -59,10 +59,8 @@ def crowded(pair: Pair, found: Crowding) -> Suspect:
         kind, phrase = "collapse", f"have collapsed to about {number}"
         cause = "Mode collapse, a generator that ignores its noise, or a seed that is reused."
     else:
-        kind, phrase = (
-            "low-variety",
-            f"have only {found.fake / found.real:.0%} of the reals' variety",
-        )
+        kind = "low-variety"
+        phrase = f"have only {found.fake / found.real:.0%} of the reals' variety"
         cause = "Truncation, strong guidance, a low temperature, or the start of a collapse."
     title = "Distance between two images of the same side, where 1 is usual for reals"
     fault = Fault(
