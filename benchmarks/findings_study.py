@@ -300,6 +300,7 @@ CASES = {
     "blurred-5": partial(spoiled, variant="blurred"),
     "noisy-5": partial(spoiled, variant="noisy"),
     "collapsed-5": partial(repeated, count=N, share=0.05, pictures=5),
+    "static-2": partial(spoiled, variant="static", share=0.02),
     "soft": soft,
     **{f"lost-{p}": partial(lost_group, share=p / 100) for p in (3, 10, 30)},
     **{f"blurred-{p}": partial(spoiled, variant="blurred", share=p / 100) for p in (3, 10, 30)},

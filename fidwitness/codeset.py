@@ -12,6 +12,8 @@ from fidwitness.maths.frechet import Gaussian
 from fidwitness.maths.moments import Moments, factor, moments_of
 from fidwitness.protocol import Protocol
 
+FEW_IMAGES = 50  # in a set, below which the tests can show next to nothing
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MomentSet:

@@ -1,4 +1,4 @@
-"""New defects fail a gate for their own reason, a better checkpoint passes, and a pass is earned."""
+"""New defects fail a gate for their own reason, and a better checkpoint passes."""
 
 import csv
 import json
@@ -48,7 +48,7 @@ def test_too_few_images_never_pass(cli, draw, count):
         ("real.npz", few, "--max-copies", 0),
         (few, many, "--max-fid", 1e9),
     ):
-        outcome = cli("gate", *arguments, "--json", "--tolerance", 1)
+        outcome = cli("gate", *arguments, "--json")
         outcome.refused("few.npy", "at least 50")
         result = json.loads(outcome.out)
         assert {result["passed"], *(each["passed"] for each in result["rules"])} == {None}
@@ -153,6 +153,25 @@ def test_lost_variety_fails_though_the_distance_improves(draw):
         "real.npz", 0.85 * fake + 0.15 * fake.mean(axis=0), baseline=1.6 * draw()
     )
     assert result.rules[0].passed and breached(result) == {"lost-variety"}
+
+
+def test_a_class_lost_while_a_fault_goes_fails_unless_it_was_never_made(draw):
+    def narrow(codes):
+        return 0.88 * codes + 0.12 * codes.mean(axis=0)
+
+    short = (0, *EVEN[1:])
+    result = fidwitness.gate("real.npz", draw(short), baseline=narrow(draw()))
+    assert [fault.change for fault in result.overall_changes] == ["better"]
+    assert breached(result) == {"lost-mode"}
+    never = fidwitness.gate("real.npz", draw(short), baseline=narrow(draw(short)))
+    assert never.passed and never.detectable_loss is None
+    assert "cannot tell how small" in rule(never, "lost-mode").message
+
+
+def test_new_black_frames_fail_though_the_baseline_repeats_another_picture(images):
+    old, new = np.concatenate([OLD[[0] * 20], OLD[20:]]), np.concatenate([0 * NEW[:20], NEW[20:]])
+    result = fidwitness.gate(REAL, new, baseline=old)
+    assert breached(result) == {"too-common"} and "(black)" in rule(result, "too-common").message
 
 
 def test_a_class_that_swells_is_too_common(draw):
@@ -271,6 +290,7 @@ def test_copies_are_sought_in_the_training_set(cli, images):
     failed = [each for each in result["rules"] if each["passed"] is False]
     assert [each["rule"] for each in failed] == ["max-copies", "baseline-copies"]
     assert result["copies"] == 20 and result["train"]["source"] == "t"
+    assert "copies of training images went from 0% to 10%" in result["change_summary"][1]
     page = Path("fidwitness-report/index.html").read_text()
     assert all(f'id="{Path(each["sheet"]).stem}"' in page for each in failed)
     assert 'href="sheets' not in page and "t000.png" in page
@@ -302,4 +322,5 @@ def test_degenerate_codes_give_a_whole_result(seed):
     real, fake, old = side(), side(), side()
     result = fidwitness.gate(real, fake, baseline=old, train=side(), out="gate")
     assert not result.passed or min(map(len, (real, fake, old))) >= 50
-    assert len(fidwitness.batch(real, [old, fake, side()], out="run").ranking) == 3
+    run = fidwitness.batch(real, [old, fake, side()], out="run")
+    assert len(run.ranking) + sum("too few to rank" in error.message for error in run.errors) == 3

@@ -59,7 +59,9 @@ def test_related_reals_count_once(how):
 
 def test_images_of_pure_noise_are_not_one_picture():
     fake = np.concatenate([data.static(FAKE[:4]), FAKE[4:]])
-    assert (fidwitness.compare(REAL, fake).fake_images.duplicate_of == -1).all()
+    result = fidwitness.compare(REAL, fake)
+    assert (result.fake_images.duplicate_of == -1).all()
+    assert "repeats" not in [witness.view for witness in result.witnesses]
 
 
 def test_mirrored_and_shifted_copies_are_copies():

@@ -80,6 +80,14 @@ def test_a_checkpoint_that_copies_is_never_recommended(cli, draw):
     assert alone["recommended"] is None
 
 
+def test_a_checkpoint_that_is_half_written_is_not_ranked(draw):
+    result = run([1.2 * draw(), draw(), draw(count=3)])
+    assert (result.recommended, result.common_count) == ("s1", 400)
+    assert [error.source for error in result.errors] == ["s2"] and "too few" in result.errors[
+        0
+    ].message
+
+
 def test_where_the_run_stopped_improving(draw):
     result = run(scale * draw() for scale in (1.5, 1.25, 1, 1, 1))
     assert result.stopped_improving == "s2" and result.recommended in ("s2", "s3", "s4")

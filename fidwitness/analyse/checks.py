@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fidwitness.analyse.pair import Pair
-from fidwitness.codeset import MomentSet
+from fidwitness.codeset import FEW_IMAGES, MomentSet
 from fidwitness.maths.duplicates import exact_copies, first_equal
 from fidwitness.results.base import ORIGINALS, Check, Shown
 
@@ -14,7 +14,6 @@ ALL_DIFFER = Check(
     "Nearly every fake can be told from the reals, so a kind of image that is too rare need not "
     "mean that its subject is missing.",
 )
-FEW_IMAGES = 50  # a side, below which the tests can show next to nothing
 _PAIRS = 12
 _MOSTLY_DISTINCT = 0.9
 _HANDLED = {

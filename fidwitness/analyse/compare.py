@@ -163,6 +163,7 @@ def with_training_set(
     result: Comparison, train: CodeSet, fake: CodeSet, among: Duplicates, copy_of: np.ndarray
 ) -> Comparison:
     """Return `result` with the copies of a training set in place of those of the reals."""
+    other = train.fingerprint != result.real.fingerprint  # then copies of the reals keep their note
     return replace(
         result,
         train=Side.of(train),
@@ -170,7 +171,7 @@ def with_training_set(
         copies=int(np.sum(copy_of >= 0)),
         copying=repeats.copying(among.groups, copy_of),
         checks=checks.copies(train, fake, copy_of, "train")
-        + [c for c in result.checks if c.kind != "copies"],
+        + [c for c in result.checks if c.kind != "copies" or other],
         fake_images=replace(result.fake_images, copy_of=copy_of),
     )
 

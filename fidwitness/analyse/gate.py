@@ -6,9 +6,9 @@ from dataclasses import fields
 from numbers import Real
 from typing import Any
 
-from fidwitness.analyse.checks import FEW_IMAGES
 from fidwitness.analyse.rules import BASELINE_RULES, LIMITS
 from fidwitness.analyse.rules.base import AgainstBaseline, Candidate
+from fidwitness.codeset import FEW_IMAGES
 from fidwitness.errors import InputError, option
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gate import Gate, Verdict
@@ -55,13 +55,16 @@ def _too_few(result: Comparison) -> str:
 def judge(candidate: Candidate, limits: Limits, against: AgainstBaseline | None) -> Gate:
     result, reason = candidate.result, _too_few(candidate.result)
     verdicts = [LIMITS[name].judge(candidate, limit) for name, limit in limits.values.items()]
-    if against:
-        verdicts += [verdict for rule in BASELINE_RULES for verdict in rule.judge(against)]
-    if reason:
+    if reason:  # a limit can be breached by any number of images, but a test needs more
         verdicts = [
             v if v.passed is False else Verdict(v.rule, None, v.value, v.limit, reason)
             for v in verdicts
         ]
+        verdicts += [
+            Verdict(rule.name, None, None, None, reason) for rule in BASELINE_RULES if against
+        ]
+    elif against:
+        verdicts += [verdict for rule in BASELINE_RULES for verdict in rule.judge(against)]
     outcomes = {verdict.passed for verdict in verdicts if not verdict.skipped}
     return Gate(
         **{item.name: getattr(result, item.name) for item in fields(result)},

@@ -58,9 +58,9 @@ def copies(real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
 def pooled_units(reals: Duplicates, fakes: Duplicates, copy_of: np.ndarray) -> np.ndarray:
     """Number the scenes of both sides, reals first, so that a copy has its original's number."""
     original = np.full(len(copy_of), -1)
-    np.maximum.at(original, fakes.units, copy_of)
-    original = original[fakes.units]
-    numbers = np.where(original >= 0, reals.units[original], len(reals.units) + fakes.units)
+    np.maximum.at(original, fakes.views, copy_of)
+    original = original[fakes.views]
+    numbers = np.where(original >= 0, reals.units[original], len(reals.units) + fakes.views)
     return np.concatenate([reals.units, numbers])
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 
-from fidwitness.analyse.checks import FEW_IMAGES
 from fidwitness.analyse.faults import spread
+from fidwitness.codeset import FEW_IMAGES
 from fidwitness.results.comparison import ClassRow, Comparison
 from fidwitness.results.fault import Fault
 from fidwitness.results.witness import Witness
@@ -87,6 +87,7 @@ def _in_places(result: Comparison) -> Iterator[str]:
     collapsed = any(fault.kind == "collapse" for fault in result.overall)
     found = sorted(result.findings, key=lambda w: -w.difference)
     found = [w for w in found if not (collapsed and w.view == "repeats")]
+    found[1:] = sorted(found[1:], key=lambda w: not w.remarks)  # a name says more than a size
     named = {w.label for w in found if w.side == "under"}
     rare = [row for row in result.classes if row.verdict == "rare" and row.label not in named]
     clauses = [_clause(w, result, i > 0) for i, w in enumerate(found)] + list(map(_of_class, rare))
@@ -108,13 +109,10 @@ def _clause(w: Witness, result: Comparison, later: bool) -> str:
     if w.view == "repeats":
         return f"{w.remarks or 'some'} images come again and again, {sizes}"
     remarks = f" ({w.remarks})" if w.remarks else ""
-    if result.all_differ:  # a generator can make poor horses, and so none that look like the reals
-        many = "most" if max(w.real_share or 0, w.fake_share or 0) > 0.5 else "some"
-        light = "fake" if w.side == "under" else "real"
-        return f"too few {light}s match the look of {many} {w.heavy}s{remarks}, {sizes}"
-    subject = "another kind of image" if later else "one kind of image"
     amount = "rare" if w.side == "under" else "common"
-    return f"{subject}{remarks} is too {amount}, {sizes}"
+    # A generator can make poor horses, and so none that look like the reals.
+    noun = "look" if result.all_differ else "kind of image"
+    return f"{'another' if later else 'one'} {noun}{remarks} is too {amount}, {sizes}"
 
 
 def _of_class(row: ClassRow) -> str:

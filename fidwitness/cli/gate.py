@@ -79,7 +79,7 @@ def command(config: Path | None, out: Path, no_report: bool, json: bool, **given
             say("\n".join(["", *map(words.visible, lines)]))
         say_checks(result.checks)
         link = "" if no_report else f" Report: {out / 'index.html'}"
-        say(f"\nGate {result.outcome}.{link}", bold=True)
+        say(f"\nGate {result.outcome}{result.caveat}.{link}", bold=True)
     if result.passed is None:
         reasons = (rule.message for rule in result.rules if rule.outcome == "not judged")
         raise InputError("\n".join(map(words.visible, dict.fromkeys(reasons))))

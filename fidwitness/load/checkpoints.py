@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from fidwitness.codeset import CodeSet
+from fidwitness.codeset import FEW_IMAGES, CodeSet
 from fidwitness.errors import InputError
 from fidwitness.load.loader import Loader
 from fidwitness.load.opening import as_given, open_source
@@ -31,6 +31,20 @@ class Checkpoints:
         for name, given in self._given.items():
             with self.attempt(name):
                 self.opened[name] = open_source(given)
+        # All are ranked at the least count, which one that is still being written would set.
+        for name, source in list(self.opened.items()):
+            if (
+                0
+                < len(source.names)
+                < FEW_IMAGES
+                <= max(len(s.names) for s in self.opened.values())
+            ):
+                message = (
+                    f"{name}: {len(source.names)} images are too few to rank beside the others. "
+                    f"Give at least {FEW_IMAGES}, or leave it out."
+                )
+                self.errors.append(Failure(name, message))
+                del self.opened[name]
         # Images follow a stored checkpoint's protocol only if all are stored, so that one stray
         # file cannot set the protocol for the rest.
         opened = list(self.opened.values())

@@ -60,6 +60,9 @@ class Images:
 class Duplicates:
     groups: np.ndarray  # for each image, the first row that shows the same picture
     units: np.ndarray  # the first row that shows the same scene
+    # The same, where their layouts agree too. A generator makes no crops of its own images, but it
+    # can make many different ones of one texture.
+    views: np.ndarray
     spacing: np.ndarray  # squared feature distance to the fifth neighbour
 
 
@@ -81,16 +84,17 @@ def within(
         near = neighbours.within(features[rows], backend, kernel=False)
         partners, squares = rows[near.nearest], near.squares[:, 0]
 
-    units, rows = groups, one_of_each(groups, images.order)
+    units, views, rows = groups, groups, one_of_each(groups, images.order)
     if images.speckles is not None and len(rows) >= relatives.MIN_IMAGES:
         likeness = Likeness(images.views(rows[: relatives.ANCHORS]))
         own = images.placed(likeness, rows)
         found = list(likeness.close_pairs(own, own, _RELATED / len(rows), backend))
         links, chances = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
         units = _joined(groups, *rows[links])
-        same = (chances < _SAME / len(rows)) & likeness.alike_in_layout(*own.points[links])
-        groups = _joined(groups, *rows[links[:, same]])
-    return Duplicates(groups, units, spacing)
+        alike = likeness.alike_in_layout(*own.points[links])
+        views = _joined(groups, *rows[links[:, alike]])
+        groups = _joined(groups, *rows[links[:, alike & (chances < _SAME / len(rows))]])
+    return Duplicates(groups, units, views, spacing)
 
 
 def _joined(groups: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

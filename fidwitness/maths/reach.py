@@ -66,7 +66,7 @@ def _tested(
     count: int,
     rng: np.random.Generator,
 ) -> Reach:
-    """From 0/1 sides (P, 2n), `only` gives 1, 0 or -1 for each real (P, m), and the mean by chance."""
+    """From sides (P, 2n), `only` gives each real 1, 0 or -1 (P, m), and their mean by chance."""
     is_first = np.arange(count) < count // 2
     signs, by_chance = only(is_first[None])
     seen = float(signs.mean() - by_chance[0])

@@ -43,9 +43,13 @@ class Series:
         spread = shares.spread(mean, self.variance(part) + mean**2)
         return shares.z_score(inside, outside, count, rest) / spread
 
-    def window(self, count: int) -> float:
-        """Return the z-score of the first `count` samples against the others."""
-        return float(self.windows(slice(None), np.array([0]), np.array([count]))[0])
+    def between(self, first: slice, second: slice) -> float:
+        """Return the z-score of one part of the samples against another."""
+        own, others = (np.arange(len(self.values))[part] for part in (first, second))
+        rows = np.r_[own, others]
+        squares = None if self.squares is None else self.squares[rows]
+        both = Series(self.values[rows], self.weights[rows], squares)
+        return float(both.windows(slice(None), np.array([0]), np.array([len(own)]))[0])
 
     def trend(self, part: slice) -> float:
         """Return the z-score of the slope of a straight line."""

@@ -37,10 +37,10 @@ class Event:
 class _Followed:
     events: list[Event]
 
-    def amiss(self, so_far: Sequence[str]) -> bool:
-        """Whether it is wrong at the last of the checkpoints that are named."""
+    def amiss(self, so_far: Sequence[str]) -> str | None:
+        """Return the kind of event that still holds at the last of some checkpoints."""
         past = [event for event in self.events if event.checkpoint in so_far]
-        return bool(past) and not past[-1].is_an_end
+        return past[-1].kind if past and not past[-1].is_an_end else None
 
 
 @dataclass(frozen=True)

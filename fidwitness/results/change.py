@@ -21,6 +21,14 @@ class DistanceChange:
         return "worse" if self.interval[0] > 0 else "better" if self.interval[1] < 0 else None
 
 
+@dataclass(frozen=True)
+class CopiesChange:
+    baseline: int  # how many of each checkpoint's images are copies
+    fake: int
+    limit: int  # the most fakes that would be no clear rise
+    change: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Change(Witness):
     """A kind of image that one checkpoint has out of proportion, and the other less so.
@@ -33,6 +41,7 @@ class Change(Witness):
     baseline_share_interval: tuple[float, float] | None
     baseline_images: list[str]
     message: str = ""
+    times: int = field(default=0, repr=False)  # how often a picture must come to count as repeated
     shown: dict[str, list[Shown]] = field(repr=False, compare=False)  # by side
 
     @property

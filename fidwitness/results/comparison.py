@@ -7,7 +7,7 @@ import numpy as np
 
 from fidwitness.maths.candidates import SIDES
 from fidwitness.results.base import ORIGINALS, Distance, Shown, Side, top
-from fidwitness.results.change import Change, DistanceChange, FaultChange
+from fidwitness.results.change import Change, CopiesChange, DistanceChange, FaultChange
 from fidwitness.results.fault import Fault, Variety
 from fidwitness.results.witness import Witness
 
@@ -94,6 +94,7 @@ class Comparison(Distance):
     baseline: Side | None = None
     change_summary: list[str] = field(default_factory=list)
     distance_change: DistanceChange | None = None
+    copies_change: CopiesChange | None = None
     overall_changes: list[FaultChange] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     changed_most: list[str] = field(default_factory=list)  # names that both checkpoints have

@@ -49,6 +49,11 @@ class Gate(Comparison):
         return {True: "passed", False: "failed", None: "could not judge"}[self.passed]
 
     @property
+    def caveat(self) -> str:
+        count = sum(rule.skipped for rule in self.rules)
+        return f", with {count} of its rules skipped" if self.passed and count else ""
+
+    @property
     def breaches(self) -> list[Verdict]:
         return [rule for rule in self.rules if rule.passed is False]
 

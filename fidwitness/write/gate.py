@@ -62,8 +62,9 @@ def junit(result: Gate) -> bytes:
 
 
 def markdown(result: Gate) -> str:
+    outcome = result.outcome + result.caveat if result.passed else result.outcome.upper()
     lines = [
-        f"## fidwitness gate: {result.outcome if result.passed else result.outcome.upper()}",
+        f"## fidwitness gate: {outcome}",
         "",
         f"{_text(result.fake.source)} against {_text(result.real.source)}: "
         f"{_text(words.distance_name(result))} {words.headline(result)}",

@@ -16,6 +16,8 @@ _VERBS = {
     "appeared": "appeared at",
     "ended": "gone at",
 }
+_HOW = dict.fromkeys(("rare", "dropped"), " (too rare)")
+_HOW |= dict.fromkeys(("common", "swelled"), " (too common)")
 
 
 def mode_name(label: str | None, number: int) -> str:
@@ -37,6 +39,8 @@ def verdict(result: Batch) -> list[str]:
     why = f"it has the lowest {name}"
     if kept.rank > first.rank:
         why += " of those that have not collapsed"
+    elif copying and kept is first:
+        why += " of those that do not copy"
     elif kept is not first:
         why = f"its {name} is within noise of the lowest, and less is wrong with it"
     elif kept.tied:
@@ -46,7 +50,11 @@ def verdict(result: Batch) -> list[str]:
     ]
     order = [names[each.fake.source] for each in result.checkpoints]
     so_far = order[: order.index(kept.name) + 1]
-    if amiss := [title for title, each in _followed(result) if each.amiss(so_far)]:
+    if amiss := [
+        title + _HOW.get(kind, "")
+        for title, each in _followed(result)
+        if (kind := each.amiss(so_far))
+    ]:
         lines.append(f"Still wrong with it: {words.first_few(amiss)}.")
     if result.stopped_improving:
         lines.append(f"The {name} did not clearly improve after {names[result.stopped_improving]}.")
@@ -76,7 +84,9 @@ def _followed(result: Batch) -> list[tuple[str, Spell | Track]]:
 
 def checks(result: Batch) -> list[Check]:
     """Return the checks that all checkpoints share, and where to read about the others."""
-    found = list(result.common_checks)
+    few = f"At {result.common_count or 0:,} images a checkpoint, small defects may be missed."
+    # Each checkpoint's own note on its count gives its own noise floor.
+    found = [Check(c.kind, few) if c.kind == "few-images" else c for c in result.common_checks]
     for kind, names in result.other_checks.items():
         where = words.first_few(names)
         found.append(

@@ -12,7 +12,6 @@ from fidwitness.analyse.faults.overall import Overall
 from fidwitness.analyse.modes import Modes
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import CodeSet
-from fidwitness.maths.duplicates import first_equal, one_of_each
 from fidwitness.maths.scan import LEVEL
 from fidwitness.maths.shares import Shares
 
@@ -79,11 +78,6 @@ class Case:
         """The baseline, in the place of the reals, and the fakes."""
         old, new = (each.pair.units_by_side[1] for each in (self.baseline, self.fake))
         return Pair(self.baseline.images, self.fake.images, np.r_[old, old.max() + 1 + new])
-
-    @cached_property
-    def pictures(self) -> list[np.ndarray]:
-        """Each checkpoint's rows, less exact repeats."""
-        return [one_of_each(first_equal(each.digests), each.order) for each in self.pair.sets]
 
     @cached_property
     def mode_shares(self) -> dict[str, Shares]:

@@ -6,16 +6,19 @@ import numpy as np
 
 from fidwitness.analyse import distances
 from fidwitness.analyse.baseline import faults, junk, kinds, scattered
-from fidwitness.analyse.baseline.case import Case
+from fidwitness.analyse.baseline.case import PARTS, Case
 from fidwitness.analyse.baseline.kinds import Kind
-from fidwitness.analyse.modes import GROSS, MIN_LOSS, SHORT, SHORT_Z, gap
-from fidwitness.maths import neighbours
+from fidwitness.analyse.modes import GROSS, SHORT, SHORT_Z, gap
+from fidwitness.maths import neighbours, shares
 from fidwitness.maths.embedding import unit
+from fidwitness.maths.scan import LEVEL
 from fidwitness.results.base import SHOWN, Check, Shown, Side, top
-from fidwitness.results.change import Change, DistanceChange, FaultChange, at_fault
+from fidwitness.results.change import Change, CopiesChange, DistanceChange, FaultChange
 from fidwitness.results.comparison import Comparison
 
 _INTERVAL = 1.96
+# The least rise in the share of copies, as a ratio and in the share: large sets hold natural twins.
+_COPIES_RATIO, _COPIES_RISE = 1.5, 0.002
 _SAME_SEEDS = 4  # the z-score by which images of one name are closer than others
 
 
@@ -24,59 +27,81 @@ class Difference:
     distance: DistanceChange
     faults: list[FaultChange]
     changes: list[Change]  # for the worse first
-    # The `gap` in a kind's share that breaches; None if a new fault has moved every image.
-    limit: float | None
+    copies: CopiesChange
     pairs: list[tuple[int, int]]  # rows of the baseline and the fakes, most changed first
+    # Whether every image changed, by a fault or for the better; and whether a fault that came
+    # could be behind any change.
+    shifted: bool
+    hidden: bool
 
 
 def between(case: Case) -> Difference:
     distance, overall, all_differ = _distance(case), faults.changes(case), case.pair.all_differ
-    # A change to every image moves images between kinds, so then only a gross change counts; and
-    # none that a fault could have brought about. A shift that is neither a fault nor an improvement
-    # excuses nothing, or a bad candidate would loosen its own limit.
+    # A change to every image moves images between kinds. But one that is neither a fault nor an
+    # improvement excuses nothing, or a bad candidate would loosen its own limit.
+    shifted = bool(overall) or (all_differ and distance.change == "better")
     of_faults = {fault.change for fault in overall}
-    excused = overall or (all_differ and distance.change == "better")
-    gross = of_faults | ({"worse"} if excused else set())
-    hidden = of_faults if all_differ else set()
-    changes, counted = list[Change](), list[Kind]()
+
+    def counts(kind: Kind) -> bool:
+        if kind.change in of_faults:
+            return not all_differ and _is_gross(kind)
+        if kind.change == "worse" and shifted:
+            return _really_made(case, kind) if kind.sign < 0 else _is_gross(kind)
+        return True
+
+    changes = list(junk.repeated(case))
     if not (case.baseline.is_broken or case.fake.is_broken):
         found = junk.strays(case)
         found += kinds.search(case, found, pixels=not overall)
-        counted = [
-            k for k in found if k.change not in hidden and _counts(case, k, k.change in gross)
+        kept = [
+            k for k in found if _is_wrong(k) and counts(k) and not junk.repeats_show(changes, k)
         ]
-        changes = [kinds.described(case, kind) for kind in counted]
-        changes += [] if gross else scattered.changes(case, found)
-    changes += junk.repeated(case, [k for k in counted if k.found.defect.view == "strays"])
+        changes += [kinds.described(case, kind) for kind in kept]
+        changes += [] if shifted else scattered.changes(case, found)
     changes.sort(key=lambda change: (change.change == "better", -change.difference))
-    limit = None if "worse" in hidden else GROSS if "worse" in gross else MIN_LOSS
-    return Difference(distance, overall, changes, limit, _changed_most(case))
+    hidden = all_differ and "worse" in of_faults
+    return Difference(
+        distance, overall, changes, _copies(case), _changed_most(case), shifted, hidden
+    )
 
 
-def _counts(case: Case, kind: Kind, must_be_gross: bool) -> bool:
-    """Whether the checkpoint that is further from the reals is clearly wrong there."""
-    guilty = at_fault(kind.change)
-    share, real = kind.shares[guilty], kind.shares["real"].value
-    sign = 1 if share.value > real else -1
-    if sign * share.z_score <= SHORT_Z or gap(share.value, real) < 1 - SHORT:
-        return False
-    if not must_be_gross:
-        return True
-    near = share.interval[sign < 0]
-    others = (other.value for side, other in kind.shares.items() if side != guilty)
-    gross = all(sign * (near - other) > 0 and gap(near, other) >= GROSS for other in others)
-    return gross and (sign > 0 or _really_made(case, kind))
+def _is_wrong(kind: Kind) -> bool:
+    """Whether the checkpoint that is further from the reals is clearly off them."""
+    off = gap(kind.wrong.value, kind.shares["real"].value)
+    return kind.sign * kind.wrong.z_score > SHORT_Z and off >= 1 - SHORT
+
+
+def _is_gross(kind: Kind) -> bool:
+    near = kind.wrong.interval[kind.sign < 0]
+    others = (other.value for other in kind.shares.values() if other is not kind.wrong)
+    return all(kind.sign * (near - other) > 0 and gap(near, other) >= GROSS for other in others)
 
 
 def _really_made(case: Case, kind: Kind) -> bool:
-    """Whether most reals of a kind are nearer to the checkpoint that seems to have it.
+    """Whether most reals of a lost kind are nearer to the baseline, though the fakes improved.
 
     Blots can score as birds, and still be further from real birds than crisp cats are.
     """
     reals = unit(case.real.codes[kind.scores["real"] > kind.found.defect.threshold])
-    sides = (each.images for each in case.by_change(kind.change))
-    lacks, has = (neighbours.nearest(reals, unit(s.codes[s.order[: case.count]]))[1] for s in sides)
-    return bool(np.sum(has < lacks) > len(reals) / 2)
+    if not len(reals):
+        return False
+    old, new = (
+        neighbours.nearest(reals, unit(s.codes[s.order[: case.count]]))[1] for s in case.pair.sets
+    )
+    return bool(shares.interval(float(np.mean(old < new)), len(reals))[0] > 1 / 2)
+
+
+def _copies(case: Case) -> CopiesChange:
+    def most(had: np.ndarray, total: int) -> int:
+        counts, before = np.arange(total + 1), int(np.sum(had >= 0))
+        by_chance = shares.exact_p(counts, before, total, len(had)) > LEVEL * PARTS["copies"]
+        slight = counts / total < _COPIES_RATIO * before / len(had) + _COPIES_RISE
+        return int(np.flatnonzero(by_chance | slight)[-1])
+
+    old, new = case.baseline.copy_of, case.fake.copy_of
+    had, has, limit = int(np.sum(old >= 0)), int(np.sum(new >= 0)), most(old, len(new))
+    change = "worse" if has > limit else "better" if had > most(new, len(old)) else None
+    return CopiesChange(had, has, limit, change)
 
 
 def _distance(case: Case) -> DistanceChange:
@@ -118,6 +143,7 @@ def with_changes(result: Comparison, case: Case, found: Difference) -> Compariso
         baseline=Side.of(old),
         checks=[same] * (old.fingerprint == new.fingerprint) + result.checks,
         distance_change=found.distance,
+        copies_change=found.copies,
         overall_changes=found.faults,
         changes=found.changes,
         changed_most=[image.name for image in pairs["fake"]],

@@ -14,6 +14,22 @@ from fidwitness.results.fault import Fault
 # In least effects of a fault. Half of low variety's is a loss of 29%, which leaves out the loss of
 # three classes in ten.
 _STEP, _VARIETY_STEP = 1.0, 0.5
+_NAMES = {
+    "collapse": "a collapse",
+    "no-overlap": "a lack of overlap with the reals",
+    "periodic-pattern": "a repeating pattern",
+    "over-sharp": "excess sharpness",
+    "colour-cast": "a colour cast",
+    "darker": "darkness",
+    "brighter": "excess brightness",
+}
+# By the change, and by whether the other checkpoint has the fault too.
+_VERBS = {
+    ("worse", False): "has appeared",
+    ("worse", True): "has got worse",
+    ("better", False): "is gone",
+    ("better", True): "has eased",
+}
 
 
 def changes(case: Case) -> list[FaultChange]:
@@ -57,10 +73,8 @@ def _described(change: str, fault: Fault, before: Fault, step: float, limit: flo
     guilty, other = at_fault(change), "baseline" if change == "worse" else "fake"
     values = {guilty: fault.fake, other: before.fake if before.measure == fault.measure else None}
     rows = {guilty: fault.shown["fake"], other: before.shown["fake"]}
-    beside = "more so than" if before.size >= 1 else "unlike"
-    message = f"The fakes {fault.phrase}, {beside} the baseline."
-    if change == "better":
-        message = f"The baseline's images {fault.phrase}, {beside} the fakes."
+    name = _NAMES.get(fault.kind, fault.kind.replace("-", " ")).capitalize()
+    message = f"{name} {_VERBS[change, before.size >= 1]}."
     return FaultChange(
         kind=fault.kind,
         change=change,

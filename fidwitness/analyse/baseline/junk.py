@@ -22,10 +22,13 @@ def strays(case: Case) -> list[Kind]:
     """Return the images that resemble no real, if one checkpoint has more of them."""
     if not case.modes:
         return []
-    far, (old, new) = case.modes.strays, case.pictures
+    # Repeats count: a generator that returns one black frame does so by a fresh draw each time.
+    far, counts = case.modes.strays, (case.baseline.count, case.fake.count)
     scores = np.concatenate(list(map(far.distances, case.pair.sets)))
-    rows, counts = np.r_[old, case.baseline.count + new], (len(old), len(new))
-    own, is_fake = scores[rows], np.repeat([False, True], counts)
+    own, is_fake = (
+        np.concatenate([np.sort(side) for side in np.split(scores, counts[:1])]),
+        np.repeat([False, True], counts),
+    )
     # Both sides' strays together, then ever fewer of the furthest: that is blind to the sides.
     sizes = np.sum(own > far.limit) / _FEWER ** np.arange(len(own).bit_length() * 2)
     if not len(sizes := sizes[(sizes >= _FEWEST) & (sizes < len(own))].astype(int)):
@@ -54,7 +57,7 @@ def strays(case: Case) -> list[Kind]:
     return [measured(case, Found(defect, scores, np.empty(0)), p, far.of_reals)]
 
 
-def repeated(case: Case, stray: list[Kind]) -> Iterator[Change]:
+def repeated(case: Case) -> Iterator[Change]:
     """Yield the repeats that one checkpoint has beyond the other's and the reals'."""
     old, new = case.pair.units_by_side
     swapped = Pair(case.pair.fake, case.pair.real, np.concatenate([new, old]))
@@ -63,16 +66,9 @@ def repeated(case: Case, stray: list[Kind]) -> Iterator[Change]:
         if not found or found.p_value > LEVEL * PART:
             continue
         beyond = replace(found, sizes=[repeats.unit_sizes(own.units_by_side[0]), found.sizes[1]])
-        # Images of pure noise are all alike, but that is not what is wrong with them.
-        again, guilty = found.sizes[1] >= found.least, at_fault(change)
-        told = (
-            np.mean(k.scores[guilty][again] > k.found.defect.threshold) > 1 / 2
-            for k in stray
-            if k.change == change
-        )
-        if beyond.shares[1] > beyond.shares[0] and not any(told):
+        if beyond.shares[1] > beyond.shares[0]:
             witness, theirs = witnesses.repeated(own, beyond), witnesses.repeated(pair, found)
-            other = "baseline" if change == "worse" else "fake"
+            guilty, other = at_fault(change), "baseline" if change == "worse" else "fake"
             rows = {
                 "real": witness.rows["real"],
                 guilty: witness.rows["fake"],
@@ -83,4 +79,13 @@ def repeated(case: Case, stray: list[Kind]) -> Iterator[Change]:
                 for side, name in ((guilty, "fake"), (other, "real"))
                 for end in ("", "_interval")
             }
-            yield as_change(case, witness, change, rows, found.p_value / PART, **sizes)
+            yield as_change(
+                case, witness, change, rows, found.p_value / PART, times=found.least, **sizes
+            )
+
+
+def repeats_show(repeats: list[Change], kind: Kind) -> bool:
+    """Whether most images of a kind are repeats that are a change already."""
+    inside = kind.scores[at_fault(kind.change)] > kind.found.defect.threshold
+    own = (c.fake_scores[inside] >= c.times for c in repeats if c.change == kind.change)
+    return any(2 * again.sum() > len(again) for again in own)

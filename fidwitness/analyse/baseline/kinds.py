@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fidwitness.analyse import findings, witnesses
+from fidwitness.analyse import findings, traits, witnesses
 from fidwitness.analyse.baseline.case import PARTS, Case
 from fidwitness.analyse.findings import Found, Search
+from fidwitness.analyse.labels import NAMED
+from fidwitness.analyse.modes import gap
 from fidwitness.maths import scan, shares
 from fidwitness.maths.scan import LEVEL
 from fidwitness.results.base import Shown, top
@@ -42,15 +44,25 @@ class Kind:
 
     @property
     def change(self) -> str:
-        """Whether the fakes are further from the reals, beyond each checkpoint's sampling error.
+        """Whether the fakes are further from the reals, in difference or in ratio.
 
-        Roots are compared, so to have none of a kind is worse than to have it three times over.
+        Each checkpoint has the benefit of its sampling error.
         """
         real, old, new = (self.shares[side] for side in SIDES)
         # Strays are no kind of the reals, so there cannot be too few.
         aim = 0 if self.found.defect.view == "strays" else real.value
-        before, now = (abs(np.clip(aim, *own.interval) ** 0.5 - aim**0.5) for own in (old, new))
-        return "worse" if now > before else "better"
+        before, now = (float(np.clip(aim, *own.interval)) for own in (old, new))
+        further = abs(now - aim) > abs(before - aim) or (aim and gap(now, aim) > gap(before, aim))
+        return "worse" if further else "better"
+
+    @property
+    def wrong(self) -> Share:
+        """The share of the checkpoint that is further."""
+        return self.shares[at_fault(self.change)]
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.wrong.value > self.shares["real"].value else -1
 
 
 def search(case: Case, known: list[Kind], pixels: bool) -> list[Kind]:
@@ -111,7 +123,7 @@ def _of_class(case: Case, kind: Kind) -> Kind:
 def described(case: Case, kind: Kind) -> Change:
     """Describe a kind as `compare` would between the reals and the checkpoint that has it wrong."""
     guilty, pair = at_fault(kind.change), case.by_change(kind.change)[0].pair
-    side = "under" if kind.shares[guilty].value < kind.shares["real"].value else "over"
+    side = "under" if kind.sign < 0 else "over"
     found = replace(
         kind.found,
         defect=replace(kind.found.defect, side=side),
@@ -119,11 +131,19 @@ def described(case: Case, kind: Kind) -> Change:
     )
     predicted = case.modes.predicted(pair.fake) if case.modes and case.classified[guilty] else []
     (witness,) = witnesses.of_search(Search(pair, [found], predicted))
-    own_rows = case.pictures if found.defect.view == "strays" else case.pair.rows
-    scenes = dict(zip(SIDES, [pair.rows[0], *own_rows], strict=True))
+    are_strays = found.defect.view == "strays"  # each of those counts, though it be a repeat
+    counted = [images.order for images in case.pair.sets] if are_strays else case.pair.rows
+    scenes = dict(zip(SIDES, [pair.rows[0], *counted], strict=True))
     rows = {s: own[top(kind.scores[s][own])].tolist() for s, own in scenes.items()}
     own: dict[str, Any] = {f"{s}_share": each.value for s, each in kind.shares.items()}
     own |= {f"{s}_share_interval": each.interval for s, each in kind.shares.items()}
+    if are_strays:
+        furthest = np.array(top(kind.scores[guilty], NAMED))
+        own |= {
+            "traits": traits.words(pair, "fake", furthest, only_blank=True),
+            "label": None,
+            "label_relation": None,
+        }
     if kind.label is not None:
         own |= {"label": kind.label, "label_relation": "mostly", "whole_class": True}
     return as_change(case, witness, kind.change, rows, kind.p_value, **own)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fidwitness.analyse.baseline.case import Case, critical_z
 from fidwitness.analyse.modes import MIN_LOSS, SHORT_Z
-from fidwitness.maths.shares import interval, z_score
+from fidwitness.maths.shares import z_score
 
 _MARGIN = NormalDist().inv_cdf(0.9)  # on each bar, so that all are cleared four times in five
 # What an image is worth to a cluster's test. The search draws its own clusters, which hold only a
@@ -14,7 +14,7 @@ _MARGIN = NormalDist().inv_cdf(0.9)  # on each bar, so that all are cleared four
 _CLUSTER_WORTH = 0.5
 
 
-def detectable_loss(case: Case, limit: float) -> tuple[float, float | None]:
+def detectable_loss(case: Case) -> tuple[float, float | None]:
     """Return a typical mode's share of the reals, and the least loss of it that would breach."""
     if not (modes := case.modes) or not (followed := modes.followed):
         return 0.0, None
@@ -33,6 +33,5 @@ def detectable_loss(case: Case, limit: float) -> tuple[float, float | None]:
     seen &= z_score(share * real, now, real, new) >= SHORT_Z + _MARGIN
     if not case.classified["fake"]:  # a loss then reads as that of a look, which others share
         now, error = had * new * (1 - worth**0.5 * loss), error * worth**0.5
-    highest = interval(now / new, new)[1] if limit > MIN_LOSS else now / new
-    seen &= highest / max(had, 1e-12) + _MARGIN * error <= 1 - limit
+    seen &= now / max(had * new, 1e-12) + _MARGIN * error <= 1 - MIN_LOSS
     return float(share), float(loss[seen][0]) if seen.any() else None

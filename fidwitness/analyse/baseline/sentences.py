@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from fidwitness.analyse.summary import percent
-from fidwitness.results.change import Change, FaultChange
+from fidwitness.codeset import FEW_IMAGES
+from fidwitness.results.change import Change, CopiesChange, FaultChange
 from fidwitness.results.comparison import Comparison
 
 _ITEMS = 3
@@ -24,16 +25,29 @@ def changes_summarised(result: Comparison) -> Comparison:
         f"(95% interval of the change: {low:+.3g} to {high:+.3g})."
     ]
     for change in ("worse", "better"):
-        clauses = [_of_fault(each) for each in result.overall_changes if each.change == change]
+        clauses = (
+            [_of_copies(result, result.copies_change)]
+            if result.copies_change and result.copies_change.change == change
+            else []
+        )
+        clauses += [_of_fault(each) for each in result.overall_changes if each.change == change]
         clauses += [_clause(each) for each in result.changes if each.change == change]
         if (more := len(clauses) - _ITEMS) > 1:
             clauses[_ITEMS:] = [f"and {more} more"]
         if clauses:
             said.append(f"{change.capitalize()}: {'; '.join(clauses)}.")
-    if len(said) == 1:
+    if len(said) == 1 and distance.count < FEW_IMAGES:
+        said.append("With so few images, we cannot tell what else changed.")
+    elif len(said) == 1:
         said.append("No fault and no kind of image got clearly better or worse.")
     changes = [replace(change, message=_sentence(change)) for change in result.changes]
     return replace(result, change_summary=said, changes=changes)
+
+
+def _of_copies(result: Comparison, copies: CopiesChange) -> str:
+    assert result.baseline and result.baseline.count and result.fake.count
+    before, now = copies.baseline / result.baseline.count, copies.fake / result.fake.count
+    return f"copies of {result.original} images went from {percent(before)} to {percent(now)}"
 
 
 def _of_fault(fault: FaultChange) -> str:
@@ -53,7 +67,7 @@ def _clause(c: Change) -> str:
         )
     remarks = f" ({c.remarks})" if c.remarks else ""
     subject = {
-        "repeats": f"repeated images{remarks}",
+        "repeats": f"pictures{remarks} that come {c.times} times or more",
         "strays": f"images that resemble no real{remarks}",
     }.get(c.view, f"the class {c.label}" if c.whole_class else f"a kind of image{remarks}")
     verb = "rose" if (c.fake_share or 0) > (c.baseline_share or 0) else "fell"

@@ -81,7 +81,7 @@ class AgainstBaseline:
 
     @property
     def why_no_parts(self) -> str:
-        moved = self.case.fake.is_broken or self.difference.limit is None
+        moved = self.case.fake.is_broken or self.difference.hidden
         fault = "A fault throughout the fakes hides what became of any one kind of image."
         return self.why_only_numbers or (fault if moved else "")
 

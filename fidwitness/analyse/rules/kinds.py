@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fidwitness.analyse.baseline.power import detectable_loss
+from fidwitness.analyse.modes import MIN_LOSS
 from fidwitness.analyse.rules.base import AgainstBaseline, BaselineRule
 from fidwitness.maths.discovery import MIN_DIFFERENCE
 from fidwitness.results.change import Change
@@ -13,18 +14,19 @@ def _lost(against: AgainstBaseline) -> list[Verdict]:
     if reason := against.why_no_parts:
         return [LOST_MODE.skipped(reason)]
     found = [c for c in against.worse if c.side == "under"]
-    share, least = detectable_loss(against.case, against.difference.limit or 1)
-    passed = (
-        f"No mode is seen to be lost. For one with {share:.0%} of the reals, a loss of "
-        f"{least or 0:.0%} would very likely show."
-    )
-    verdicts = _verdicts(LOST_MODE, against, found, passed)
+    share, least = detectable_loss(against.case)
+    if against.difference.shifted:
+        seen = "Every image changed, so we cannot tell how small a loss would show."
+    else:
+        seen = f"For one with {share:.0%} of the reals, a loss of {least or 0:.0%} should show."
+    verdicts = _verdicts(LOST_MODE, found, f"No mode is seen to be lost. {seen}")
     if least is None and verdicts[0].passed:
         reason = (
             "Even the whole of a typical mode might be lost unseen: the images are too few, or "
             "the baseline makes too little of it."
         )
         return [LOST_MODE.skipped(reason)]
+    least = None if against.difference.shifted else least
     return [replace(verdict, detectable_loss=least) for verdict in verdicts]
 
 
@@ -32,9 +34,10 @@ def _common(against: AgainstBaseline) -> list[Verdict]:
     if reason := against.why_no_parts:
         return [TOO_COMMON.skipped(reason)]
     found = [c for c in against.worse if c.side == "over" and c.view != "repeats"]
-    return _verdicts(
-        TOO_COMMON, against, found, "No kind of image is seen to have become too common."
-    )
+    passed = "No kind of image is seen to have become too common."
+    if against.difference.shifted:
+        passed += " Every image changed, so only a gross excess would count."
+    return _verdicts(TOO_COMMON, found, passed)
 
 
 def _repeats(against: AgainstBaseline) -> list[Verdict]:
@@ -50,11 +53,9 @@ def _repeats(against: AgainstBaseline) -> list[Verdict]:
     ]
 
 
-def _verdicts(
-    rule: BaselineRule, against: AgainstBaseline, found: list[Change], passed: str
-) -> list[Verdict]:
+def _verdicts(rule: BaselineRule, found: list[Change], passed: str) -> list[Verdict]:
     """Return a verdict for each change that is large enough, or one pass."""
-    limit = against.difference.limit or 1
+    limit = MIN_LOSS
     breaches = [
         _breach(
             rule,

@@ -1,17 +1,10 @@
 """The distance and the copies, against the baseline's. They are judged whatever the baseline."""
 
-import numpy as np
-
-from fidwitness.analyse.baseline.case import PARTS, critical_z
+from fidwitness.analyse.baseline.case import critical_z
 from fidwitness.analyse.checks import copied
 from fidwitness.analyse.rules.base import AgainstBaseline, BaselineRule
-from fidwitness.maths.scan import LEVEL
-from fidwitness.maths.shares import exact_p
 from fidwitness.results.base import SHOWN
 from fidwitness.results.gate import Verdict
-
-# The least rise in the share of copies, as a ratio and in the share: large sets hold natural twins.
-_MIN_RATIO, _MIN_RISE = 1.5, 0.002
 
 
 def _distance(against: AgainstBaseline) -> list[Verdict]:
@@ -34,17 +27,15 @@ def _distance(against: AgainstBaseline) -> list[Verdict]:
 
 
 def _copies(against: AgainstBaseline) -> list[Verdict]:
-    now, before = against.case.fake.copy_of, against.case.baseline.copy_of
-    counts, has, had = np.arange(len(now) + 1), int(np.sum(now >= 0)), int(np.sum(before >= 0))
-    by_chance = exact_p(counts, had, len(now), len(before)) > LEVEL * PARTS["copies"]
-    allowed = by_chance | (counts / len(now) < _MIN_RATIO * had / len(before) + _MIN_RISE)
-    limit, result = int(np.flatnonzero(allowed)[-1]), against.result
+    result, case, copies = against.result, against.case, against.difference.copies
     message = (
-        f"{has:,} of {len(now):,} fakes copy a {result.original} image, against {had:,} of the "
-        f"baseline's {len(before):,}. The limit is {limit:,}."
+        f"{copies.fake:,} of {case.fake.count:,} fakes copy a {result.original} image, against "
+        f"{copies.baseline:,} of the baseline's {case.baseline.count:,}. "
+        f"The limit is {copies.limit:,}."
     )
-    shown = copied(*result.originals, result.fake_images.names, now, SHOWN)
-    return [Verdict(BASELINE_COPIES.name, has <= limit, has, limit, message, shown=shown)]
+    shown = copied(*result.originals, result.fake_images.names, case.fake.copy_of, SHOWN)
+    passed = copies.change != "worse"
+    return [Verdict(BASELINE_COPIES.name, passed, copies.fake, copies.limit, message, shown=shown)]
 
 
 BASELINE_FID = BaselineRule("baseline-fid", "a worse FID", _distance)

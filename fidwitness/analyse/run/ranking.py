@@ -61,7 +61,7 @@ def rank_checkpoints(
 
 def _troubles(so_far: list[str], followed: list[Track], faults: list[Spell]) -> int:
     """Count the modes and the faults that are amiss at the last of some checkpoints."""
-    return sum(each.amiss(so_far) for each in (*followed, *faults))
+    return sum(bool(each.amiss(so_far)) for each in (*followed, *faults))
 
 
 def _short_names(sources: list[str]) -> list[str]:

@@ -108,17 +108,21 @@ def _events(
     The first is set against the reals if its shares are `trusted`.
     """
     values, means, squares, counts = np.array([*sides, reals]).T
-    series, real = Series(means[:-1], counts[:-1], squares[:-1]), values[-1]
-    stretches = segments.steady(series, level)
+    series, real, bar = (
+        Series(means, counts, squares),
+        values[-1],
+        NormalDist().inv_cdf(1 - level / 2),
+    )
+    stretches = segments.steady(series, level, slice(0, len(sides)))
     sizes = [float(np.average(values[part], weights=counts[part])) for part in stretches]
     # The sign of what is wrong, the stretch at which that began, and the share before it.
     found, state, since, usual = {}, 0, 0, real
     for now, (part, size) in enumerate(zip(stretches, sizes, strict=True)):
-        rows, sign = np.r_[part, -1], 1 if size > real else -1
-        z_score = sign * Series(means[rows], counts[rows], squares[rows]).window(len(rows) - 1)
+        sign = 1 if size > real else -1
+        z_score = sign * series.between(part, slice(len(sides), None))
         wrong = sign in signs and gap(size, real) >= _LEAST[sign] and z_score > SHORT_Z
         if not now:
-            clear = z_score > NormalDist().inv_cdf(1 - level / 2) and gap(size, real) >= MIN_LOSS
+            clear = z_score > bar and gap(size, real) >= MIN_LOSS
             if wrong and trusted and clear:
                 found[0], state = _EVENTS[sign][0], sign
         elif not wrong or (state == sign and gap(size, usual) < _LEAST[sign]):
@@ -128,7 +132,9 @@ def _events(
             best = min(range(since, now), key=lambda i: sign * sizes[i])
             had = sign * max(sign * sizes[best], sign * real)  # to err the other way was no merit
             middles = ((each.start + each.stop) // 2 for each in (stretches[best], part))
-            step = gap(size, had) if sign * (size - had) > 0 else 0
+            # The cut may have been made for the sake of other checkpoints than these.
+            clear = sign * (size - had) > 0 and sign * series.between(part, stretches[best]) > bar
+            step = gap(size, had) * clear
             if step >= _LEAST[sign] and step >= least_gap(*middles):  # the slow test comes last
                 found[part.start], state, since, usual = _EVENTS[sign][1], sign, now, had
     return found
