@@ -106,3 +106,12 @@ FAULTS = {
     "brighter": lambda images: toned(images, offset=20),
     "clipping": lambda images: images.clip(48, 208),
 }
+
+_OTHER_CLASSES = "car", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"
+_HAIR = "black", "blond", "blue", "brown", "grey", "green", "pink", "purple", "red", "white"
+QUESTIONS = {
+    "cifar": [
+        f"a photo of {each}" for each in ("an airplane", *(f"a {name}" for name in _OTHER_CLASSES))
+    ],
+    "faces": [f"a girl with {colour} hair" for colour in _HAIR],
+}

@@ -6,6 +6,7 @@ import json
 import os
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from fidwitness.maths import neighbours
 from fidwitness.protocol import Protocol
 from fidwitness.results.comparison import BothSides, Comparison, PerImage
 from fidwitness.sources.source import digest
+from fidwitness.table import Column, Table
 from fidwitness.workers import cores
 
 ARRAYS = ("codes", "digests", "facts", "summaries")
@@ -70,6 +72,14 @@ class Draw:
                 array[chosen] = self._table(variant)[name][places]
         names = [f"{self.labels[row]}/{variant}/{row}" for variant, row in images]
         return codeset(names, self.labels[rows].tolist() if labelled else None, **arrays)
+
+    def with_table(self, images):
+        """Give a set its labels as a table, and for the faces their eye colours too."""
+        rows, own = rows_of(images), self._table("")
+        found = {k: np.unique(own[k], return_inverse=True) for k in ("labels", "eyes") if k in own}
+        columns = [Column(name, values.tolist(), False) for name, (values, _) in found.items()]
+        cells = np.transpose([numbers[rows] for _, numbers in found.values()])
+        return replace(images, table=Table(columns, cells.astype(np.int8)))
 
     def whole(self, name, count=None, rows=slice(None)):
         """Return the first images of another table, or some `rows` of it, without labels."""
@@ -135,6 +145,11 @@ def groups(real, fake):
     return pooled_units(reals, fakes, copies(real, fake, reals))
 
 
+def rows_of(images):
+    """Return the rows of the data set that a drawn set's images are."""
+    return np.array([int(name.rpartition("/")[2]) for name in images.names])
+
+
 def share_of(names, *, label=None, variant=None):
     """Return the share of the first ten names that are of a class, or have a defect."""
     place, wanted = (0, label) if variant is None else (1, variant)
@@ -158,7 +173,7 @@ def run(cases, description):
         for name in args.cases or cases:
             jobs = [pool.submit(_one, cases[name], args, seed) for seed in range(args.draws)]
             rows = [job.result() for job in jobs]
-            summarise = getattr(cases[name], "summarise", _means)
+            summarise = getattr(cases[name], "summarise", means)
             print(json.dumps({"case": name, "draws": len(rows), **summarise(rows)}), flush=True)
 
 
@@ -168,5 +183,5 @@ def _one(case, args, seed):
     )
 
 
-def _means(rows):
+def means(rows):
     return {key: round(float(np.nanmean([row[key] for row in rows])), 3) for key in rows[0]}

@@ -23,13 +23,17 @@ N = 2000
 BURST, MIRRORED = [f"frame-{number}" for number in range(5)], ["", "mirrored"]
 
 
-def analysed(real, fake, seed):
-    """Return the first pass of `compare`, less the distances, which take most of its time."""
+def searched(real, fake, seed):
+    """Return the pair, and the first pass of `compare` less the distances, which are slow."""
     reals = neighbours.among_reals(real)
     near = neighbours.search(real, fake, reals)
     pair = Pair(real, fake, near.units)
     own = modes.find_modes(real, reals.duplicates.units) if any(real.labels) else None
-    return compare.diagnosis(pair, seed, BURES, "linear", near, own, diagnose(pair, seed))
+    return pair, compare.diagnosis(pair, seed, BURES, "linear", near, own, diagnose(pair, seed))
+
+
+def analysed(real, fake, seed):
+    return searched(real, fake, seed)[1]
 
 
 def analyse(draw, real, fake, labelled):

@@ -12,6 +12,8 @@ import numpy as np
 
 from benchmarks import data
 from fidwitness import load
+from fidwitness.analyse.words.vocabulary import OURS
+from fidwitness.cached.words import CachedVectors
 from fidwitness.runtime.run import start
 
 # Name: (the rows of each data set that get the defect, the defect). Even rows are for tuning and
@@ -40,6 +42,7 @@ DEFECTS = {
         if kind != "blur"
     },
 }
+DESCRIBED = {"cifar": range(1, 4800, 2), "faces": range(2600)}  # by the text-image model
 FASHION_COUNT = 20_000  # the first of the training set, from which the images are drawn
 
 
@@ -47,10 +50,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cifar", type=Path, required=True)
     parser.add_argument("--fashion", type=Path, default=data.FASHION_FOLDER)
-    parser.add_argument("--faces", type=Path, help="drawn faces, with hair colours in metadata.csv")
+    parser.add_argument(
+        "--faces", type=Path, help="drawn faces, with hair and eyes in metadata.csv"
+    )
     parser.add_argument("--generated", type=Path, nargs="*", default=[], help=".npz of samples")
     parser.add_argument("--cifar-count", type=int, default=20_000, help="up to 60,000")
     parser.add_argument("--fashion-count", type=int, default=6000, help="up to 20,000")
+    parser.add_argument("--words", action="store_true", help="also for the naming study")
     parser.add_argument("--weights", type=Path)
     parser.add_argument("--out", type=Path, default=Path("benchmarks/work/codes"))
     args = parser.parse_args()
@@ -63,6 +69,13 @@ def main():
         columns |= {"codes": encoded.codes.astype(np.float16), "digests": encoded.digests}
         np.savez(args.out / name, facts=encoded.facts, summaries=encoded.summaries, **columns)
         print(name, len(encoded.codes), flush=True)
+        if args.words and name in DESCRIBED:
+            rows = DESCRIBED[name][: len(images)]
+            with start({}) as run:
+                model, sentences = CachedVectors(run), [phrase.sentence for phrase in OURS]
+                vectors = model.images(encoded, rows, small=False).astype(np.float16)
+                phrases = model.phrases(sentences + data.QUESTIONS[name])
+            np.savez(args.out / f"{name}-words", rows=rows, vectors=vectors, phrases=phrases)
 
     clothes, kinds = data.fashion(args.fashion, "train")
     sets = {
@@ -78,8 +91,9 @@ def main():
                 save(f"{name}-{defect}", apply(images[rows[name]]), rows=rows[name])
     if args.faces:
         with open(args.faces / "metadata.csv", newline="") as file:
-            hair = dict(sorted((row["file_name"], row["hair"]) for row in csv.DictReader(file)))
-        save("faces", data.read([args.faces / name for name in hair]), labels=list(hair.values()))
+            rows = sorted((r["file_name"], r["hair"], r["eyes"]) for r in csv.DictReader(file))
+        names, hair, eyes = zip(*rows, strict=True)
+        save("faces", data.read([args.faces / name for name in names]), labels=hair, eyes=eyes)
     for path in args.generated:
         save(path.stem, np.load(path)["arr_0"])
 

@@ -26,7 +26,7 @@ def story(draw, labelled, checkpoints, with_faults=False):
         run.append(Checkpoint.of(result, images, overall, found))
     names = list(map(str, range(len(run))))
     followed = [
-        *tracks.of_modes(real, found, run, names, draw.seed),
+        *tracks.Following(real, run, names, draw.seed).modes(found),
         tracks.of_strays(found, run, names),
     ]
     events = [(t, event) for t in (*followed, *spells.of_run(run, names)) for event in t.events]

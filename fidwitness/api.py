@@ -14,6 +14,7 @@ from typing import Any
 from fidwitness import analyse, examine, load, write
 from fidwitness.cached.analyse import CachedAnalysis
 from fidwitness.cached.examine import cached_classes, cached_gallery, cached_spoiled
+from fidwitness.cached.words import CachedWords
 from fidwitness.codeset import MomentSet, Spoiled
 from fidwitness.errors import InputError, check_choice, option
 from fidwitness.methods import KERNELS, TESTS, WITNESSES
@@ -66,6 +67,12 @@ def compare(
     *,
     baseline: SourceLike | None = None,
     train: SourceLike | None = None,
+    labels: FilePath | None = None,
+    fake_labels: FilePath | None = None,
+    metadata: bool = True,
+    words: bool = False,
+    vocabulary: FilePath | None = None,
+    ask: str | Iterable[str] | None = None,
     witness: str = "bures",
     kernel: str = "linear",
     out: FilePath | None = None,
@@ -87,21 +94,27 @@ def compare(
     """Return the distance, its context and its witnesses; write the report to the folder `out`.
 
     With a `baseline`, also say what changed from it. Copies are sought in `train`, if it is given.
+    `labels` and `fake_labels` are tables, `words` names findings, and `ask` is a phrase or several.
     `witness` and `kernel` are as on the command line. `help(fidwitness)` explains the rest.
     """
     check_choice("witness", witness, WITNESSES)
     check_choice("kernel", kernel, KERNELS)
     with start(locals()) as run:
-        sources = _opened(run, real, fake, baseline, train)
+        sources = _opened(
+            run, real, fake, baseline, train, load.Labelling(labels, fake_labels, metadata)
+        )
         if (witness, kernel) != ("bures", "linear"):
             for source in sources[:2]:
                 source.require_per_image("any witness but the default")
         write.claim_report(out := _path("out", out), write.COMPARISON_FILES)
+        own, questions = load.own_phrases(vocabulary), load.questions(ask)
+        naming = bool(words or own)
+        wording = CachedWords(run, naming, own, questions) if naming or questions else None
         loader = load.Loader(run, sources, may_fall_back=True)
         sets = loader.load_all()
         analysis = CachedAnalysis(loader.network)
         result = analysis.compare(sets["real"], sets["fake"], WITNESSES[witness], kernel)
-        result = _finished(analysis, sets, _explained(analysis, sets, result))[0]
+        result = _finished(analysis, sets, _explained(analysis, sets, result), wording)[0]
         gallery = cached_gallery(loader.network, result, sets, heat=out is not None)
         return write.comparison_report(out, result, gallery)
 
@@ -120,7 +133,12 @@ def _explained(analysis: CachedAnalysis, sets: Sets, result: Comparison) -> Comp
 
 
 def _opened(
-    run: Run, real: SourceLike, fake: SourceLike, baseline: SourceLike, train: SourceLike
+    run: Run,
+    real: SourceLike,
+    fake: SourceLike,
+    baseline: SourceLike,
+    train: SourceLike,
+    labelling: load.Labelling,
 ) -> list[Source]:
     given = {"baseline": baseline, "train": train}
     more = {role: source for role, source in given.items() if source is not None}
@@ -130,6 +148,8 @@ def _opened(
             source.require_per_image("a baseline")
         if train is not None and source.given.role != "real":
             source.require_per_image("a search for copies")
+    labelling.attach(run, sources[0], "labels")
+    labelling.attach(run, sources[1], "fake_labels")
     return sources
 
 
@@ -138,14 +158,16 @@ def _unsimulated(analysis: CachedAnalysis, sets: Sets) -> Comparison:
 
 
 def _finished(
-    analysis: CachedAnalysis, sets: Sets, result: Comparison
+    analysis: CachedAnalysis, sets: Sets, result: Comparison, wording: CachedWords | None = None
 ) -> tuple[Comparison, tuple[analyse.Case, analyse.Difference] | None]:
-    """Add what a training set and a baseline show, then the names, and sum it all up."""
-    changed = None
+    """Add what tables, a training set and a baseline show, then the names, and sum it all up."""
+    result, changed = analysis.with_attributes(result, sets["real"], sets["fake"]), None
     if "train" in sets:
         result = analysis.with_training_set(result, sets["fake"], sets["train"])
     if "baseline" in sets:
         result = analyse.with_changes(result, *(changed := analysis.against_baseline(result, sets)))
+    if wording:
+        result = wording.added(analysis, result, sets)
     classes = cached_classes(analysis.network, sets, analyse.images_to_classify(result, sets))
     result = analyse.summarised(analyse.add_names(result, sets, classes))
     return analyse.changes_summarised(result), changed
@@ -156,6 +178,8 @@ def stats(
     *,
     out: FilePath,
     codes: FilePath | None = None,
+    labels: FilePath | None = None,
+    metadata: bool = True,
     thumbnails: bool = False,
     moments_only: bool = False,
     encoder: str | None = None,
@@ -180,6 +204,8 @@ def stats(
         )
     with start(locals()) as run:
         (opened,), out = load.open_sources(run, source=source), path_of("out", out)
+        if not moments_only:
+            load.Labelling(labels, None, metadata).attach(run, opened, "labels")
         write.claim_file(out, ".npz", opened)
         write.claim_file(codes := _path("codes", codes), ".npy", opened)
         loader = load.Loader(run, [opened])
@@ -206,6 +232,9 @@ def gate(
     *,
     baseline: SourceLike | None = None,
     train: SourceLike | None = None,
+    labels: FilePath | None = None,
+    fake_labels: FilePath | None = None,
+    metadata: bool = True,
     tolerance: float | None = None,
     max_fid: float | None = None,
     max_bures: float | None = None,
@@ -243,7 +272,8 @@ def gate(
     options = load.gate_options(_path("config", config), limits, locals(), analyse.GATE_OPTIONS)
     checked = analyse.Limits(options)
     with start(locals()) as run:
-        sources = _opened(run, real, fake, options.get("baseline"), options.get("train"))
+        labelling = load.Labelling(labels, fake_labels, metadata)
+        sources = _opened(run, real, fake, options.get("baseline"), options.get("train"), labelling)
         write.claim_report(out, write.GATE_FILES)
         loader = load.Loader(run, sources)
         sets, analysis = loader.load_all(), CachedAnalysis(loader.network)
@@ -262,6 +292,8 @@ def batch(
     fakes: Iterable[SourceLike] | Mapping[str, SourceLike],
     *,
     train: SourceLike | None = None,
+    labels: FilePath | None = None,
+    metadata: bool = True,
     out: FilePath | None = None,
     encoder: str | None = None,
     weights: FilePath | None = None,
@@ -284,9 +316,9 @@ def batch(
     """
     with start(locals()) as run:
         report = write.BatchReport(_path("out", out))
-        series = load.Checkpoints(run, real, fakes, train)
+        series = load.Checkpoints(run, real, fakes, train, load.Labelling(labels, None, metadata))
         reals, analysis = series.reals, CachedAnalysis(series.network)
-        modes = analysis.modes(reals)
+        modes, attributes = analysis.modes(reals), analysis.attributes(reals)
 
         def sets(name: str) -> Sets:
             return {**series.shared, "fake": series.load(name)}
@@ -309,7 +341,7 @@ def batch(
                 key = keys[name]
                 estimates[name] = analysis.estimate(key, reals, found.result, count, series.load)
         result = analyse.rank_checkpoints(
-            reals, modes, done, estimates, count, series.errors, analysis.seed
+            reals, modes, attributes, done, estimates, count, series.errors, analysis.seed
         )
         return report.finish(result, examine.gallery(result, {"real": reals}))
 

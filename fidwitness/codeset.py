@@ -11,6 +11,7 @@ from fidwitness.errors import only_moments
 from fidwitness.maths.frechet import Gaussian
 from fidwitness.maths.moments import Moments, factor, moments_of
 from fidwitness.protocol import Protocol
+from fidwitness.table import Table
 
 FEW_IMAGES = 50  # in a set, below which the tests can show next to nothing
 
@@ -34,6 +35,7 @@ class MomentSet:
     digests: np.ndarray = field(default_factory=lambda: np.empty((0, 16), np.uint8))
     facts: np.ndarray | None = None  # see `sources.facts`; bare codes have none
     summaries: np.ndarray | None = None  # see `sources.summaries`; nor have older reference files
+    table: Table | None = None
 
     @cached_property
     def moments(self) -> Moments:
@@ -66,7 +68,8 @@ class MomentSet:
             self.summaries is None,
         )
         listing = self.names, self.labels, self.skipped
-        return fingerprint(repr((content, listing)).encode(), self.digests.tobytes())
+        table = self.table.key if self.table else b""
+        return fingerprint(repr((content, listing)).encode(), self.digests.tobytes(), table)
 
     def with_codes(self, purpose: str) -> "CodeSet":
         if not isinstance(self, CodeSet):

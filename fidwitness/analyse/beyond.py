@@ -117,6 +117,7 @@ def _among_all(witness: Witness, pair: Pair, rows: np.ndarray) -> Witness:
     scores[rows] = witness.real_scores
     return replace(
         witness,
+        spoiled=True,
         real_scores=scores,
         rows=witness.rows | {"real": rows[witness.rows["real"]].tolist()},
         ranked=rows[witness.ranked].tolist() if witness.heavy == "real" else witness.ranked,

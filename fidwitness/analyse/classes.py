@@ -20,7 +20,7 @@ _LEVEL = 0.011  # the chance that a perfect generator has a class called too rar
 _MAX_MISFIT = 0.75
 # The part of the fakes that must have the reals' labels to be counted, or be distinct to be
 # estimated. The rest could be taken for a class, but for none larger than a typical one.
-_MOST = 0.9
+MOST = 0.9
 
 
 def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> list[ClassRow]:
@@ -29,7 +29,7 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
         return []
     reals, fakes = (np.array([numbers.get(label, -1) for label in s.labels]) for s in pair.sets)
     z, real = NormalDist().inv_cdf(1 - LEVEL / 2 / len(numbers)), modes.real.shares
-    if counted := bool(np.mean(fakes >= 0) >= _MOST):
+    if counted := bool(np.mean(fakes >= 0) >= MOST):
         known, (values, intervals, z_scores) = True, _counted(reals, fakes, z)
     else:
         known = (moved := drift(pair, modes)) is not None
@@ -77,9 +77,14 @@ def drift(pair: Pair, modes: Modes) -> float | None:
     rows = pair.rows[0][classes[pair.rows[0]] >= 0]
     real, fake = modes.embedding(pair.real.codes)[rows], modes.embedding(pair.fake.codes)
     distance, per_axis = shares.misfit(real, classes[rows], fake[pair.rows[1]])
+    return per_axis if carries_over(pair, distance) else None
+
+
+def carries_over(pair: Pair, misfit: float) -> bool:
+    """Whether shares can be read from the fakes by what was learned on the reals."""
     # The shares are of all the fakes, so a few pictures repeated would count as a class.
-    distinct = len(pair.rows[1]) / len(fake) >= _MOST * len(pair.rows[0]) / len(classes)
-    return per_axis if distinct and distance <= _MAX_MISFIT and not pair.all_differ else None
+    real, fake = (len(rows) / len(s.names) for rows, s in zip(pair.rows, pair.sets, strict=True))
+    return fake >= MOST * real and misfit <= _MAX_MISFIT and not pair.all_differ
 
 
 def summary(

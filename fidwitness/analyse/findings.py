@@ -35,7 +35,7 @@ class Found:
 
     def scores_of(self, images: CodeSet) -> np.ndarray:
         """Score a third set, if the search was linear."""
-        features = _histograms(images) if self.defect.view == "colour" else images.codes
+        features = histograms(images) if self.defect.view == "colour" else images.codes
         return Embedding(self.along[:, None])(features)[:, 0]
 
 
@@ -91,7 +91,7 @@ def discovered(
     """Search the `embedded` codes, and any classes, of which the scenes have `probabilities`."""
     views = {"encoder": (embedded, traits.amounts(pair) if of_traits else {})}
     if of_colour and any(side["saturation"].any() for side in pair.summaries):
-        views["colour"] = pair.embed(list(map(_histograms, pair.sets))), traits.hues(pair)
+        views["colour"] = pair.embed(list(map(histograms, pair.sets))), traits.hues(pair)
     pools, proposed = dict[str, Pool](), []
     for view, ((_, points), amounts) in views.items():
         pools[view] = pair.pool(points)
@@ -106,7 +106,7 @@ def discovered(
     ]
 
 
-def _histograms(images: CodeSet) -> np.ndarray:
+def histograms(images: CodeSet) -> np.ndarray:
     assert images.summaries is not None
     return images.summaries["colours"].astype(np.float32)
 

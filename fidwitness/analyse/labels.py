@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from fidwitness.maths.shares import z_score
 from fidwitness.results.base import SHOWN
 
 NAMED = 2 * SHOWN  # the images of a group that settle its name
-_MOST = 0.7  # of a sheet must bear out its name
+MOST = 0.7  # of a sheet must bear out its name
 _CLASSES = 1000  # ImageNet's; memory grows with classes times images
-_CLEAR = 3  # the z-score by which a name must set a group apart
+CLEAR = 3  # the z-score by which a name must set a group apart
+S = TypeVar("S", bound=Sequence | np.ndarray)
 
 
 def class_numbers(labels: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
@@ -23,18 +25,23 @@ def class_numbers(labels: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
     return list(numbers), np.array([numbers.get(label or "", -1) for label in labels], dtype=int)
 
 
+def choosing(ranked: S) -> S:
+    """Return the images of a group that may choose its name."""
+    return ranked[:NAMED:2]  # type: ignore[return-value]
+
+
 def holds(ranked: np.ndarray, others: np.ndarray) -> bool:
     """Whether a name fits a group. The masks say who has it: its images, best first, and `others`.
 
     Every second image of the group's best may choose the name. It must then hold for those
     between them, which had no say, and for the sheet.
     """
-    choosing, confirming = ranked[:NAMED:2], ranked[1:NAMED:2]
+    confirming = ranked[1:NAMED:2]
     if not len(confirming) or not len(others):
         return False
-    clear = z_score(confirming.sum(), others.sum(), len(confirming), len(others)) > _CLEAR
+    clear = z_score(confirming.sum(), others.sum(), len(confirming), len(others)) > CLEAR
     return bool(
-        min(choosing.mean(), ranked[:SHOWN].mean()) >= _MOST
+        min(np.mean(choosing(ranked)), ranked[:SHOWN].mean()) >= MOST
         and confirming.mean() >= 1 / 2
         and clear
     )
@@ -42,6 +49,6 @@ def holds(ranked: np.ndarray, others: np.ndarray) -> bool:
 
 def label_of(ranked: Sequence[str | None], others: Sequence[str | None]) -> str | None:
     """Return the label that `holds` for a group, given its images' labels and those of `others`."""
-    label = max(choosing := ranked[:NAMED:2], key=choosing.count, default=None)
+    label = max(voters := choosing(ranked), key=voters.count, default=None)
     inside, outside = (np.array([own == label for own in side]) for side in (ranked, others))
     return label if holds(inside, outside) else None

@@ -43,7 +43,7 @@ def add_names(
 
 def _is_nameless(witness: Witness, sets: Mapping[str, MomentSet]) -> bool:
     labelled = any(sets["real"].labels) or any(sets[witness.heavy].labels)
-    return witness.significant and len(witness.direction) > 0 and not labelled
+    return witness.significant and len(witness.direction) > 0 and not (labelled or witness.has_name)
 
 
 def _looks_like(ranked: list[int], classes: Classes) -> str | None:

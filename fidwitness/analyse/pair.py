@@ -49,6 +49,11 @@ class Pair:
         """The same among both sides' rows, reals first."""
         return np.concatenate([self.rows[0], len(self.real.names) + self.rows[1]])
 
+    @property
+    def is_fake(self) -> np.ndarray:
+        """Of the `pooled_rows`."""
+        return self.pooled_rows >= len(self.real.names)
+
     def embed(self, sides: list[np.ndarray]) -> tuple[Embedding, np.ndarray]:
         """Return the leading axes of one array for each side, and all of their rows on them."""
         share = min(1.0, embedding.SAMPLE / len(self.pooled_rows))

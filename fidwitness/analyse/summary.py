@@ -20,7 +20,7 @@ def summarised(result: Comparison) -> Comparison:
 
 
 def _sentences(result: Comparison) -> Iterator[str]:
-    said = [*_throughout(result), *_in_places(result)]
+    said = [*_throughout(result), *_in_places(result), *_answers(result)]
     swapped = any(check.kind == "channel-swap" for check in result.checks)
     if swapped and any(fault.kind == "colour-cast" for fault in result.overall):
         said.insert(0, "Red and blue look swapped between the sides; check how they are saved.")
@@ -102,10 +102,26 @@ def _in_places(result: Comparison) -> Iterator[str]:
         yield f"{opening} {'; '.join(clauses)}."
 
 
+def _answers(result: Comparison) -> Iterator[str]:
+    clauses = [
+        f"{amount} of {_listed(texts)}"
+        for side, amount in (("under", "less"), ("over", "more"))
+        if (
+            texts := [f'"{q.text}"' for q in result.questions if q.significant and q.side == side][
+                :_ITEMS
+            ]
+        )
+    ]
+    if clauses:
+        yield f"Of what you asked, the fakes have {', and '.join(clauses)}."
+
+
 def _clause(w: Witness, result: Comparison, later: bool) -> str:
     sizes = _sizes(w.real_share, w.fake_share)
     if w.whole_class:
         return _of_class(next(row for row in result.classes if row.label == w.label))
+    if value := w.attribute:
+        return f"{value.title} is too {value.verdict}, {_sizes(value.real_share, value.fake_share)}"
     if w.view == "repeats":
         return f"{w.remarks or 'some'} images come again and again, {sizes}"
     remarks = f" ({w.remarks})" if w.remarks else ""

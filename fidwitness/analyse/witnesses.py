@@ -29,9 +29,13 @@ def with_repeats(found: list[Witness], pair: Pair) -> list[Witness]:
     """Add the fakes' repeats, if they are a finding. The search counted each picture once."""
     if not (excess := repeats.among_fakes(pair)):
         return found
-    return _in_order(
-        [repeated(pair, excess), *(w for w in found if w.side == "under" or w.significant)]
-    )
+    return joined(found, [repeated(pair, excess)])
+
+
+def joined(found: list[Witness], new: list[Witness]) -> list[Witness]:
+    """Add findings. A side that has one no longer shows its best direction that is none."""
+    sides = {w.side for w in new}
+    return _in_order([*new, *(w for w in found if w.significant or w.side not in sides)])
 
 
 def _in_order(found: list[Witness]) -> list[Witness]:
@@ -66,10 +70,10 @@ def _described(search: Search, found: Found, frechet_share: FrechetShare | None)
     else:
         name = label(heavy, labels)
     mostly = 2 * sum(labels[row] == name for row in members[heavy]) >= len(members[heavy])
-    sizes = {}
+    measured = {}
     if defect.real_share is not None and defect.fake_share is not None:
-        sizes = _sizes([defect.real_share, defect.fake_share], defect.counts)
-    return _witness(
+        measured = sizes([defect.real_share, defect.fake_share], defect.counts)
+    return witness(
         pair.real,
         pair.fake,
         scores,
@@ -89,7 +93,7 @@ def _described(search: Search, found: Found, frechet_share: FrechetShare | None)
         squared=defect.squared,
         direction=found.direction,
         ranked=members[heavy][:NAMED].tolist(),
-        **sizes,
+        **measured,
     )
 
 
@@ -99,7 +103,7 @@ def repeated(pair: Pair, found: repeats.Repeats) -> Witness:
     # Two of each of the commonest pictures, to show both the repeats and their range.
     units = pair.units_by_side[1][fake]
     shown = fake[np.lexsort((units, -found.sizes[1][fake], candidates.repeats(units) // 2))][:SHOWN]
-    return _witness(
+    return witness(
         pair.real,
         pair.fake,
         found.sizes,
@@ -107,16 +111,13 @@ def repeated(pair: Pair, found: repeats.Repeats) -> Witness:
         side="over",
         view="repeats",
         traits=traits.words(pair, "fake", fake, only_blank=True),
-        gap=None,
         p_value=found.p_value,
         significant=True,
-        frechet_share=None,
-        direction=np.empty(0),
-        **_sizes(found.shares, tuple(map(len, found.sizes))),
+        **sizes(found.shares, tuple(map(len, found.sizes))),
     )
 
 
-def _sizes(values: list[float], counts: tuple[int, ...]) -> dict[str, Any]:
+def sizes(values: list[float], counts: tuple[int, ...]) -> dict[str, Any]:
     sides = list(zip(("real", "fake"), values, counts, strict=True))
     intervals = {
         f"{side}_share_interval": tuple(shares.interval(v, n).tolist()) for side, v, n in sides
@@ -141,22 +142,22 @@ def from_moments(real: MomentSet, fake: MomentSet, frechet_share: FrechetShare) 
             ]
             gap = np.sqrt(max(row @ heavy @ row, 0)) - np.sqrt(max(row @ light @ row, 0))
             length = np.sqrt(np.trace(second[0] + second[1]) / 2) or 1  # as if on unit codes
-            sizes = {"gap": float(gap / length), "frechet_share": frechet_share(direction)}
+            measured = {"gap": float(gap / length), "frechet_share": frechet_share(direction)}
             found.append(
-                _witness(
+                witness(
                     real,
                     fake,
                     scores,
                     list(map(top, scores)),
                     side=side,
                     direction=direction,
-                    **sizes,
+                    **measured,
                 )
             )
     return found
 
 
-def _witness(
+def witness(
     real: MomentSet,
     fake: MomentSet,
     scores: list[np.ndarray],

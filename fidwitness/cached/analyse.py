@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fidwitness.analyse import beyond, compare, distances, neighbours, two_sample
+from fidwitness.analyse.attributes.findings import with_attributes
+from fidwitness.analyse.attributes.model import Attributes, learn
 from fidwitness.analyse.baseline.case import Case, Measured
 from fidwitness.analyse.baseline.difference import Difference, between
 from fidwitness.analyse.distances import Estimate
@@ -18,7 +20,7 @@ from fidwitness.analyse.neighbours import AmongReals, Neighbours
 from fidwitness.analyse.pair import Pair
 from fidwitness.analyse.reweight import Matching, ReweightRequest
 from fidwitness.analyse.run.checkpoint import Checkpoint
-from fidwitness.codeset import CodeSet, MomentSet, Spoiled
+from fidwitness.codeset import CodeSet, MomentSet, Spoiled, fingerprint
 from fidwitness.errors import OutOfDeviceMemory
 from fidwitness.maths.duplicates import Duplicates, one_of_each
 from fidwitness.maths.inception_score import SPLITS, inception_score
@@ -99,7 +101,7 @@ class CachedAnalysis:
         def compute() -> Comparison:
             spoiled = spoil()
             with self._task(f"Looking beyond the faults of {fake.source}"):
-                pair = Pair(real, fake, self._neighbours(real, fake).units)
+                pair = self.pair(real, fake)
                 frechet = cache(lambda: compare.Frechet(self._reals(real), self.with_moments(fake)))
                 first = self._overall(pair)
                 return beyond.explain(result, pair, first, spoiled, lambda w: frechet().share(w))
@@ -137,6 +139,35 @@ class CachedAnalysis:
                 "modes", Modes, lambda r: find_modes(r, self._among(r).duplicates.units), real
             )
 
+    def attributes(self, real: MomentSet) -> Attributes | None:
+        if not isinstance(real, CodeSet) or not real.table:
+            return None
+        with self.run.cache.pinning():
+            return self._step(
+                "attributes", Attributes, lambda r: learn(r, self._among(r).duplicates.units), real
+            )
+
+    def pair(self, real: CodeSet, fake: CodeSet) -> Pair:
+        return Pair(real, fake, self._neighbours(real, fake).units)
+
+    def with_attributes(self, result: Comparison, real: MomentSet, fake: MomentSet) -> Comparison:
+        if not (isinstance(real, CodeSet) and isinstance(fake, CodeSet)):
+            return result
+        if not (real.table or fake.table):
+            return result
+
+        def compute() -> Comparison:
+            with self._task("Following the labels"):
+                return with_attributes(result, self.pair(real, fake), self.attributes(real))
+
+        return self.later_pass("labelled", result, (real.key, fake.key), compute)
+
+    def later_pass(
+        self, kind: str, result: Comparison, key: object, compute: Callable
+    ) -> Comparison:
+        """Return what `compute` makes of `result`, given what else `key` identifies."""
+        return self._get(kind, (key, fingerprint(result.to_json().encode())), Comparison, compute)
+
     def _at_count(self, real: MomentSet, fake: CodeSet, count: int) -> Estimate:
         inputs = self._reals(real), fake, count, self.seed
         return self._step("estimates", Estimate, distances.at_count, *inputs)
@@ -171,15 +202,20 @@ class CachedAnalysis:
             return Measured(pair, self._overall(pair), self._at_count(real, images, count), copy_of)
 
         with self._task(f"Setting {fake.source} against {old.source}"):
-            case = Case(measured(old), measured(fake), self.modes(real), self.seed)
+            case = Case(
+                measured(old), measured(fake), self.modes(real), self.seed, self.attributes(real)
+            )
             key = real.key, old.key, fake.key, self.seed
             return case, self._get("differences", key, Difference, partial(between, case))
 
     def summed_up(self, result: Comparison, real: MomentSet, fake: CodeSet) -> Checkpoint:
-        overall = None
-        if isinstance(real, CodeSet):
-            overall = self._overall(Pair(real, fake, self._neighbours(real, fake).units))
-        return Checkpoint.of(result, fake, overall, self.modes(real))
+        if not isinstance(real, CodeSet):
+            return Checkpoint.of(result, fake, None, None)
+        pair, model = self.pair(real, fake), self.attributes(real)
+        found = Checkpoint.of(result, fake, self._overall(pair), self.modes(real))
+        return (
+            replace(found, attributes=own.shares) if model and (own := model.read(pair)) else found
+        )
 
     def checkpoint(self, key: str, real: MomentSet, name: str, compute: Callable) -> Checkpoint:
         found = self._without_codes(key, Checkpoint, compute)

@@ -5,10 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fidwitness.cli.options import KERNEL, SIDES, TRAIN, report, value
+from fidwitness.cli.options import (
+    FAKE_LABELS,
+    KERNEL,
+    LABELS,
+    METADATA,
+    SIDES,
+    TRAIN,
+    flag,
+    report,
+    value,
+)
 
 if TYPE_CHECKING:
     from fidwitness.results.comparison import Comparison
+
+_ATTRIBUTES = 10  # on the screen; the report has all
 
 
 def options() -> list:
@@ -16,7 +28,23 @@ def options() -> list:
 
     witness = value("witness", "NAME", f"One of {', '.join(WITNESSES)}.", default="bures")
     baseline = value("baseline", "SOURCE", "An earlier checkpoint: say what got better and worse.")
-    return [*SIDES, baseline, TRAIN, witness, KERNEL, *report()]
+    words = [
+        flag("words", "Name findings with a text-image model. It needs fidwitness[words]."),
+        value("vocabulary", "FILE", "Your own phrases for --words, one a line.", Path),
+        value("ask", "TEXT", "Test which side has more of this. Repeatable.", multiple=True),
+    ]
+    return [
+        *SIDES,
+        baseline,
+        TRAIN,
+        LABELS,
+        FAKE_LABELS,
+        METADATA,
+        *words,
+        witness,
+        KERNEL,
+        *report(),
+    ]
 
 
 def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
@@ -26,6 +54,8 @@ def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
     Examples:
       fidwitness compare real/ fake/
       fidwitness compare real/ new/ --baseline old/
+      fidwitness compare real/ fake/ --labels attributes.csv
+      fidwitness compare real/ fake/ --words --ask "a person wearing glasses"
       fidwitness compare real.npz samples.npz --out step-9000/
       fidwitness compare real/ fake/ --json --no-report
       fidwitness compare real/ fake/ --witness w2 --kernel gaussian
@@ -78,6 +108,12 @@ def _summarise(result: "Comparison") -> None:
             f"{words.percent(w.frechet_share):>9}"
         )
         say(f"{name:<{width}}{shares} {words.p_value(w.p_value):>6}")
+    if line := words.how_to_name(result):
+        say(line)
+    if result.questions:
+        _list_questions(result)
+    if result.attributes:
+        _list_attributes(result)
     if remarks := words.class_verdicts(result):
         say("\n" + "\n".join(map(words.visible, remarks)))
     if result.classes and result.classes[0].estimated_fake_share is None:
@@ -124,3 +160,59 @@ def _list_faults(result: "Comparison") -> None:
         share = "n/a" if fault.explained is None else f"{fault.explained:.0%}"
         say(f"{name:<{width}}{real:>7} {fake:>7} {share:>9} {words.p_value(fault.p_value):>6}")
     say()
+
+
+def _list_questions(result: "Comparison") -> None:
+    from fidwitness.write import asked, words
+
+    rows = [
+        (
+            f'"{q.text}": {asked.answer(q)}',
+            [words.percent(q.real_share), words.percent(q.fake_share), words.p_value(q.p_value)],
+        )
+        for q in result.questions
+    ]
+    _table("Questions", ["real", "fake", "p"], rows)
+
+
+def _list_attributes(result: "Comparison") -> None:
+    from fidwitness.cli.terminal import say
+    from fidwitness.write import asked, words
+
+    off = sorted(
+        (row for row in result.attributes if row.significant),
+        key=lambda row: -abs(row.real_share - (row.fake_share or 0)),
+    )
+    rows = [
+        (
+            f"{row.title}, too {row.verdict}",
+            [
+                *map(words.percent, (row.real_share, row.fake_share)),
+                asked.interval(row),
+                words.p_value(row.p_value),
+            ],
+        )
+        for row in off[:_ATTRIBUTES]
+    ]
+    tested = sum(row.p_value is not None for row in result.attributes)
+    if rows:
+        _table(
+            f"Attributes: {len(off)} of {tested} differ",
+            ["real", "fake", "95% interval", "p"],
+            rows,
+        )
+    else:
+        say(f"\nNone of {tested} attributes differs clearly." if tested else "")
+    say(words.visible(" ".join(asked.about_attributes(result))))
+
+
+def _table(title: str, headings: list[str], rows: list[tuple[str, list[str]]]) -> None:
+    from fidwitness.cli.terminal import say
+    from fidwitness.write.words import visible
+
+    lines = [[title, *headings], *([f"  {visible(name)}", *cells] for name, cells in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    say()
+    for line in lines:
+        cells = (f"{cell:>{width + 3}}" for cell, width in zip(line[1:], widths, strict=True))
+        say(f"{line[0]:<{first}}{''.join(cells)}", bold=line is lines[0])

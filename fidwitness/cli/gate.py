@@ -7,7 +7,16 @@ from typing import Any
 
 import click
 
-from fidwitness.cli.options import DEFAULT_OUT, SIDES, TRAIN, report, value
+from fidwitness.cli.options import (
+    DEFAULT_OUT,
+    FAKE_LABELS,
+    LABELS,
+    METADATA,
+    SIDES,
+    TRAIN,
+    report,
+    value,
+)
 from fidwitness.errors import InputError, cause
 
 BREACHED = 1
@@ -35,6 +44,9 @@ def options() -> list:
         *SIDES,
         value("baseline", "SOURCE", baseline),
         TRAIN,
+        LABELS,
+        FAKE_LABELS,
+        METADATA,
         value("tolerance", "X", tolerance, float),
         *(value(rule.name, "X", rule.help, float) for rule in LIMITS.values()),
         value("config", "FILE", config, Path),

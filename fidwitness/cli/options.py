@@ -55,6 +55,13 @@ def report(default: Path = DEFAULT_OUT) -> list[click.Option]:
 
 SIDES = [click.Argument(["real"]), click.Argument(["fake"])]
 TRAIN = value("train", "SOURCE", "The training set, in which to look for copies. Default: REAL.")
+LABELS = value("labels", "FILE", "A table of the reals' labels: CSV, TSV or JSON Lines.", Path)
+FAKE_LABELS = value("fake-labels", "FILE", "The same of the fakes, which are then counted.", Path)
+METADATA = click.Option(
+    ["--metadata/--no-metadata"],
+    default=True,
+    help="Whether to read a metadata.csv or metadata.jsonl that lies among the images.",
+)
 JSON = flag("json", "Print the result as JSON, and nothing else.", envvar="FIDWITNESS_JSON")
 KERNEL = value("kernel", "NAME", "linear, or gaussian.", default="linear")
 CACHE_DIR = value("cache-dir", "DIR", "Where codes are kept between runs.", Path)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fidwitness.cli.options import flag, value
+from fidwitness.cli.options import LABELS, METADATA, flag, value
 
 if TYPE_CHECKING:
     from fidwitness.results.base import Reference
@@ -17,6 +17,7 @@ _PER_IMAGE = {
     "digests": "hash",
     "facts": "size, perceptual hash",
     "summaries": "colour histogram, power spectrum",
+    "categories": "categories",
     "thumbnails": "thumbnail",
 }
 
@@ -26,6 +27,8 @@ def options() -> list:
         click.Argument(["source"]),
         value("out", "FILE.npz", "The reference file to write.", Path, required=True),
         value("codes", "FILE.npy", "Also write the codes, in name order.", Path),
+        LABELS,
+        METADATA,
         flag("thumbnails", "Include small copies of the images, for sheets."),
         flag("moments-only", "Leave out everything per image."),
     ]
@@ -47,6 +50,7 @@ def command(json: bool, **given: Any) -> None:
 
 def announce(result: "Reference", json: bool) -> None:
     from fidwitness.cli.terminal import say
+    from fidwitness.write.words import visible
 
     if json:
         return click.echo(result.to_json())
@@ -59,5 +63,11 @@ def announce(result: "Reference", json: bool) -> None:
         if held
         else "It holds the moments and the protocol, and nothing about any one image."
     )
+    if result.categories:
+        say(visible(f"The categories are those under {', '.join(result.categories)}."))
+    if result.table and (left := result.table.passed_over):
+        say(visible(f"It holds nothing of {', '.join(left)}, which are no categories."))
+    if result.table and result.table.mismatch:
+        say(visible(result.table.mismatch))
     if skipped:
         say(f"Unreadable images were left out: {len(skipped):,}, such as {skipped[0]}.", err=True)

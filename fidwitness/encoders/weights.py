@@ -16,7 +16,6 @@ from fidwitness.errors import InputError, WeightsUnavailable, cause, option, rea
 
 FID_FILE = "pt_inception-2015-12-05-6726825d.pth"
 FID_URL = f"https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/{FID_FILE}"
-_HUB_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,8 @@ def find(encoder: str, given: Path | None, notice: Callable[[str], None]) -> Wei
             )
         return _hashed(given)
     if hub := ENCODERS[encoder].hub:
-        return _from_hub(encoder, hub, notice)
+        remedy = f"Fetch that file elsewhere and pass it with {option('weights')}."
+        return from_hub(hub, notice, remedy, ENCODERS[encoder].require_package)
     return fid_weights_on_disk() or _download_fid_weights(notice)
 
 
@@ -84,23 +84,28 @@ def _download_fid_weights(notice: Callable[[str], None]) -> Weights:
     return Weights(target, protocol.FID_SHA256)
 
 
-def _from_hub(encoder: str, hub: OnHub, notice: Callable[[str], None]) -> Weights:
+def from_hub(
+    hub: OnHub,
+    notice: Callable[[str], None],
+    remedy: str,
+    before: Callable[[], None] = lambda: None,
+) -> Weights:
+    """Return a pinned file. `before` may refuse a download, and `remedy` is for one that fails."""
     import huggingface_hub as client
 
-    path = client.try_to_load_from_cache(hub.repository, _HUB_FILE, revision=hub.revision)
+    path = client.try_to_load_from_cache(hub.repository, hub.file, revision=hub.revision)
     if not isinstance(path, str):
-        ENCODERS[encoder].require_package()
+        before()
         try:
             # One quick question first: the download itself retries for half a minute.
-            url = client.hf_hub_url(hub.repository, _HUB_FILE, revision=hub.revision)
+            url = client.hf_hub_url(hub.repository, hub.file, revision=hub.revision)
             client.get_hf_file_metadata(url, timeout=10)
             notice(f"Downloading {hub.repository} from Hugging Face")
-            path = client.hf_hub_download(hub.repository, _HUB_FILE, revision=hub.revision)
+            path = client.hf_hub_download(hub.repository, hub.file, revision=hub.revision)
         except Exception as error:  # the types depend on the hub's HTTP library
             raise WeightsUnavailable(
-                f"{hub.repository}: cannot download {_HUB_FILE} from Hugging Face "
-                f"({cause(error.__cause__ or error)}). Fetch that file elsewhere and pass it "
-                f"with {option('weights')}."
+                f"{hub.repository}: cannot download {hub.file} from Hugging Face "
+                f"({cause(error.__cause__ or error)}). {remedy}"
             ) from error
     if (weights := _hashed(Path(path))).sha256 != hub.sha256:
         raise WeightsUnavailable(

@@ -12,6 +12,7 @@ from fidwitness.results.base import Record, Shown
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery, compressed
 from fidwitness.runtime.network import Network
+from fidwitness.sources.decode import decode
 from fidwitness.sources.pictures import THUMBNAIL_ARRAYS, ImageSet, ThumbnailSet
 from fidwitness.workers import cores
 
@@ -53,8 +54,17 @@ def _shrunk(
     images: ImageSet | ThumbnailSet, rows: Iterable[int], side: int
 ) -> Iterator[tuple[int, Image.Image]]:
     for row, pixels in images.pixels(rows):
-        (image := Image.fromarray(pixels)).thumbnail((side, side), Image.Resampling.LANCZOS)
-        yield row, image
+        yield row, _thumbnail(pixels, side)
+
+
+def as_if_stored(pixels: np.ndarray) -> np.ndarray:
+    """Return an image as a reference file's thumbnail of it would decode."""
+    return decode(compressed(_thumbnail(pixels, _STORED_SIDE))[1]).pixels
+
+
+def _thumbnail(pixels: np.ndarray, side: int) -> Image.Image:
+    (image := Image.fromarray(pixels)).thumbnail((side, side), Image.Resampling.LANCZOS)
+    return image
 
 
 def heat_maps(network: Network, result: Comparison, side: str, images: ImageSet) -> np.ndarray:

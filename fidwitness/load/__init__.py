@@ -2,5 +2,6 @@
 
 from fidwitness.load.checkpoints import Checkpoints
 from fidwitness.load.config import gate_options
+from fidwitness.load.labels import Labelling, own_phrases, questions
 from fidwitness.load.loader import Loader
 from fidwitness.load.opening import open_sources

@@ -10,6 +10,7 @@ from fidwitness.sources import reference
 from fidwitness.sources.pictures import ReferenceSet, ThumbnailSet
 from fidwitness.sources.source import Codes, PeerMoments, digest
 from fidwitness.store.shards import keys
+from fidwitness.table import Table
 
 
 def identity_of(digests: np.ndarray) -> dict[str, Any]:
@@ -43,9 +44,11 @@ def from_codes(source: Codes, protocol: Protocol) -> CodeSet:
 def from_reference(source: reference.ReferenceFile, per_image: bool) -> MomentSet:
     path, header, adm = source.given.path, source.header, source.header.whole_set_moments
     # What the quick checks read is small, so it comes along even without the codes.
-    large = ["codes", "summaries"] if per_image else []
+    large = ["codes", "summaries", "categories"] if per_image else []
     wanted = {"facts", "digests", *large}.intersection(header.arrays)
     fields: dict[str, Any] = reference.read_arrays(path, sorted(wanted)) if wanted else {}
+    if "categories" in fields:
+        fields["table"] = Table(header.columns, fields.pop("categories"))
     if adm or "codes" not in wanted:
         fields["stored_moments"] = reference.read_moments(path, None if adm else header.count)
     alike = ("protocol", "count", "fingerprint", "names", "labels", "skipped", "inception_score")

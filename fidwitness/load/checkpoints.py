@@ -8,6 +8,7 @@ from typing import Any
 
 from fidwitness.codeset import FEW_IMAGES, CodeSet
 from fidwitness.errors import InputError
+from fidwitness.load.labels import Labelling
 from fidwitness.load.loader import Loader
 from fidwitness.load.opening import as_given, open_source
 from fidwitness.results.batch import Failure, natural_key
@@ -18,7 +19,12 @@ from fidwitness.sources.source import Given, Images, Source
 
 class Checkpoints:
     def __init__(
-        self, run: Run, real: Any, fakes: Iterable[Any] | Mapping[str, Any], train: Any
+        self,
+        run: Run,
+        real: Any,
+        fakes: Iterable[Any] | Mapping[str, Any],
+        train: Any,
+        labelling: Labelling,
     ) -> None:
         named = _in_order(fakes)
         roles = {"real": real} | ({} if train is None else {"train": train})
@@ -26,11 +32,13 @@ class Checkpoints:
         self._given = dict(zip(named, every[len(roles) :], strict=True))
         self.errors = list[Failure]()
         shared, self.opened = list(map(open_source, every[: len(roles)])), dict[str, Source]()
+        labelling.attach(run, shared[0], "labels")
         for source in shared[1:]:
             source.require_per_image("a search for copies")
         for name, given in self._given.items():
             with self.attempt(name):
                 self.opened[name] = open_source(given)
+                labelling.attach(run, self.opened[name])
         # All are ranked at the least count, which one that is still being written would set.
         for name, source in list(self.opened.items()):
             if (

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fidwitness.codeset import MomentSet, fingerprint
+from fidwitness.codeset import CodeSet, MomentSet, fingerprint
 from fidwitness.errors import InputError, option
 from fidwitness.load import agreement, assembling, encoding
 from fidwitness.load.encoding import Encoded
@@ -81,6 +81,13 @@ class Loader:
         Once a run has met a bad file it has `check_only`, to list the others without encoding.
         """
         agreement.check(source, self.protocol)
+        images = self._load(source, per_image, check_only)
+        if not source.table or not isinstance(images, CodeSet):
+            return images
+        rows = images.selection.rows if isinstance(images, ImageSet) else range(len(images.names))
+        return replace(images, table=source.table.of_rows(list(rows)))
+
+    def _load(self, source: Source, per_image: bool, check_only: bool) -> MomentSet:
         if isinstance(source, ReferenceFile):
             return assembling.from_reference(source, per_image)
         if isinstance(source, Codes):
@@ -95,7 +102,8 @@ class Loader:
     def key(self, images: Images) -> str:
         """Identify images by content, names and labels, without fetching their codes."""
         listing = images.names, images.labels, images.refused, self.settings.skip_unreadable
-        return fingerprint(repr((self.protocol, listing)).encode(), self._hashes(images).digests)
+        digests, table = self._hashes(images).digests, images.table.key if images.table else b""
+        return fingerprint(repr((self.protocol, listing)).encode(), digests, table)
 
     def _hashes(self, images: Images) -> Hashes:
         """Hash a source once, so that all that a run says of it is of the same images."""

@@ -79,7 +79,7 @@ class Pool:
 
 @dataclass(frozen=True)
 class Candidates:
-    view: str  # "encoder", "colour" or "labels"
+    view: str  # "encoder", "colour", "labels" or "words"
     members: np.ndarray  # (n, groups) bool
     family: Family  # a test for each group
 

@@ -17,15 +17,24 @@ class Group:
     p_value: float  # among all the images
     z_score: float  # among those that remain
     significant: bool  # both among all and among those that remain
-    seed_class: int | None = None
+    column: int  # among its candidates
+
+    @property
+    def seed_class(self) -> int | None:
+        """The class that proposed it."""
+        return self.column if self.view == "labels" else None
 
 
 class Groups:
     def __init__(
-        self, is_fake: np.ndarray, candidates: list[Candidates], rng: np.random.Generator
+        self,
+        is_fake: np.ndarray,
+        candidates: list[Candidates],
+        rng: np.random.Generator,
+        part: float = PARTS["findings"],
     ) -> None:
         self.is_fake, self.candidates = is_fake, candidates
-        self.scan = Scan(is_fake, [each.family for each in candidates], PARTS["findings"], rng)
+        self.scan = Scan(is_fake, [each.family for each in candidates], part, rng)
         self._p_values = {  # among all the images
             (number, side): self.scan.test(number, side)[1]
             for number, each in enumerate(candidates)
@@ -64,5 +73,5 @@ class Groups:
                 float(p[column]),
                 float(z_scores[column]),
                 bool(max(p[column], p_now[column]) <= LEVEL),
-                column if are_classes else None,
+                column,
             )

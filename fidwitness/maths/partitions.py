@@ -26,9 +26,9 @@ class Partition:
         """Return the argmax of each point's scores, (n,)."""
         return self.scores(points).argmax(axis=1)
 
-    def probabilities(self, points: np.ndarray) -> np.ndarray:
-        """Return softmax(scores / 3), (n, cells)."""
-        scores = self.scores(points) / _TEMPERATURE
+    def probabilities(self, points: np.ndarray, temperature: float = _TEMPERATURE) -> np.ndarray:
+        """Return softmax(scores / temperature), (n, cells)."""
+        scores = self.scores(points) / temperature
         probabilities = np.exp(scores - scores.max(axis=1, keepdims=True))
         return (probabilities / probabilities.sum(axis=1, keepdims=True)).astype(np.float32)
 

@@ -13,7 +13,9 @@ from fidwitness.maths.moments import blocks
 
 LEVEL = 0.05
 # The parts of that level. Faults and repeats have large least effects, and so need little of it.
-PARTS = {"findings": 0.88, "overall": 0.1, "repeats": 0.02}
+# The last three are kept whether or not they are used, so that asking more erases no finding.
+PARTS = {"findings": 0.78, "overall": 0.05, "repeats": 0.01}
+PARTS |= {"attributes": 0.07, "words": 0.05, "questions": 0.04}
 SIGNS = {"under": 1, "over": -1}
 _PERMUTATIONS, _FEWER, _MANY_IMAGES = 9999, 1999, 10_000
 _ROUNDING = 1e-3  # of a z-score in float32, which must not break a tie
@@ -79,6 +81,16 @@ class Scan:
             own, count = inside[rows], fakes[rows]
             inside[rows] = shares.z_score(sizes - own, own, tested.sum() - count, count)
         return inside / self._spreads[number]
+
+
+def both_ways(
+    is_fake: np.ndarray, scores: np.ndarray, part: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Test each column of `scores` (n, t). Return z, positive if the reals have more, and p."""
+    family = Family(scores, dict.fromkeys(SIGNS, 1), np.ones_like(is_fake))
+    scan = Scan(is_fake, [family], part, rng)
+    (z_scores, under), (_, over) = (scan.test(0, side) for side in SIGNS)
+    return z_scores, np.minimum(under, over)
 
 
 def _spread(family: Family) -> np.ndarray | float:

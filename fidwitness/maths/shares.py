@@ -85,23 +85,40 @@ def interval(share: Counts, count: float, z: float = 1.96) -> np.ndarray:
     return np.array([np.clip(low, 0, share), np.clip(high, share, 1)])
 
 
-def misfit(labelled: np.ndarray, classes: np.ndarray, points: np.ndarray) -> tuple[float, float]:
-    """Return how far `points` (n, k) are from every mixture of the classes, and the same per axis.
+@dataclass(frozen=True)
+class Plane:
+    """Where a set's mean can lie, if it differs from some labelled points only in its mix."""
 
-    That is the distance from their mean to the plane through the means of `labelled` (m, k) by
-    `classes` (m,), in standard deviations within a class, and less what sampling adds to it.
-    """
+    others: np.ndarray  # (j, k): directions that leave it, in standard deviations within a label
+    centre: np.ndarray  # (j,)
+    variance: float  # of the labelled points along those
+
+    @classmethod
+    def of(cls, labelled: np.ndarray, effects: np.ndarray, rank: int) -> "Plane":
+        """`effects` (m, k) is what each point's labels add to the mean; it has this `rank`."""
+        white = whitener(labelled - labelled.mean(axis=0) - effects)
+        # Many labels span every axis, so only their leading directions count as a change of mix.
+        axes = np.linalg.eigh(white @ effects.T @ effects @ white)[1]
+        others = axes[:, : len(white) - min(rank, len(white) // 2)].T @ white
+        along = labelled @ others.T
+        return cls(others, along.mean(axis=0), float(along.var(axis=0).sum()))
+
+    def distance(self, points: np.ndarray, weight: float) -> tuple[float, float]:
+        """Return how far off it the mean of `points` (n, k) is, and the same per axis.
+
+        What sampling adds is taken off. `weight` is the labelled points' part in that: 1/m or more.
+        """
+        along = points @ self.others.T - self.centre
+        noise = along.var(axis=0).sum() / len(along) + self.variance * weight
+        excess = max(float(np.sum(along.mean(axis=0) ** 2) - noise), 0)
+        return excess**0.5, (excess / max(len(self.others), 1)) ** 0.5
+
+
+def misfit(labelled: np.ndarray, classes: np.ndarray, points: np.ndarray) -> tuple[float, float]:
+    """Return the `Plane.distance` of `points` (n, k), for `labelled` (m, k) by `classes` (m,)."""
     means, sizes = cell_means(labelled, classes, classes.max() + 1)
-    white = whitener(labelled - means[classes])
-    centre = labelled.mean(axis=0)
-    # Many classes span every axis, so only their leading directions count as a change in the mix.
-    between = (means - centre) @ white * np.sqrt(sizes)[:, None]
-    spanned = min(np.sum(sizes > 0) - 1, len(white) // 2)
-    others = np.linalg.svd(between)[2][spanned:] @ white
-    ours, theirs = ((side - centre) @ others.T for side in (labelled, points))
-    noise = sum(side.var(axis=0).sum() / len(side) for side in (ours, theirs))
-    excess = max(float(np.sum(theirs.mean(axis=0) ** 2) - noise), 0)
-    return excess**0.5, (excess / max(len(others), 1)) ** 0.5
+    plane = Plane.of(labelled, means[classes] - labelled.mean(axis=0), int(np.sum(sizes > 0)) - 1)
+    return plane.distance(points, 1 / len(labelled))
 
 
 def z_score(first: Counts, second: Counts, first_total: Counts, second_total: Counts) -> np.ndarray:

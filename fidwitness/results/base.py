@@ -11,6 +11,7 @@ import numpy as np
 from fidwitness import __version__
 from fidwitness.codeset import MomentSet
 from fidwitness.protocol import Protocol
+from fidwitness.table import TableRead
 
 SCHEMA = 1
 SHOWN = 10  # images in a row of a sheet
@@ -121,6 +122,8 @@ class Reference(Record):
     out: str
     codes: str | None
     per_image: list[str]  # what the file holds of each image
+    categories: list[str]  # the columns of a table of labels that it holds
+    table: TableRead | None
 
 
 def top(scores: np.ndarray, count: int = SHOWN) -> list[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fidwitness.maths.candidates import SIDES
+from fidwitness.results.attribute import Attribute, Question, TableUsed
 from fidwitness.results.base import ORIGINALS, Distance, Shown, Side, top
 from fidwitness.results.change import Change, CopiesChange, DistanceChange, FaultChange
 from fidwitness.results.fault import Fault, Variety
@@ -86,6 +87,12 @@ class Comparison(Distance):
     # The kinds of fault that were applied to the reals before the witnesses were sought.
     witnesses_beyond: list[str] = field(default_factory=list)
     classes: list[ClassRow] = field(default_factory=list)
+    attributes: list[Attribute] = field(default_factory=list)
+    tables: list[TableUsed] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    # With words or questions: how many images of each side the text-image model saw for its tests.
+    words_sample: dict[str, int] | None = None
+    named_in_words: bool = field(default=False, repr=False)  # whether names were sought there
     raise_distance_most: list[str] = field(default_factory=list)
     least_covered: list[str] = field(default_factory=list)
     train: Side | None = None  # where copies were sought, if not among the reals
@@ -110,6 +117,12 @@ class Comparison(Distance):
     @property
     def findings(self) -> list[Witness]:
         return [witness for witness in self.witnesses if witness.significant]
+
+    @property
+    def has_examples(self) -> bool:
+        """Whether the sides have too little in common for their parts to be tested."""
+        broken = any(fault.kind in ("collapse", "no-overlap") for fault in self.overall)
+        return broken and self.witnesses[0].p_value is None
 
     @property
     def originals(self) -> tuple[str, list[str]]:
@@ -160,7 +173,8 @@ class Comparison(Distance):
             *(row for _, c in self.named_changes() for row in c.shown.values()),
             *self.changed_pairs.values(),
         ]
-        rows = (*typical, *sheets, *self.extremes.values(), *pairs, *changed)
+        asked = (row for question in self.questions for row in question.shown.values())
+        rows = (*typical, *sheets, *asked, *self.extremes.values(), *pairs, *changed)
         return [image for row in rows for image in row]
 
     def scalars(self, prefix: str = "") -> dict[str, float]:

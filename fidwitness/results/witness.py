@@ -6,6 +6,7 @@ import numpy as np
 
 from fidwitness.maths.discovery import is_large
 from fidwitness.maths.scan import LEVEL
+from fidwitness.results.attribute import Attribute
 
 _SUBJECTS = {
     "repeats": "repeated images",
@@ -19,39 +20,55 @@ class Witness:
     """A direction along which one side has more images than the other."""
 
     side: str  # "under": too rare in fake; "over": too common
-    view: str = "encoder"  # where it was found; or "colour", "labels", or a key of `_SUBJECTS`
+    view: str = (
+        "encoder"  # where it was found; or "colour", "labels", "words", or a key of `_SUBJECTS`
+    )
     label: str | None = None
     # "mostly" or "such as" for one of the user's labels, "looks like" for an ImageNet class.
     label_relation: str | None = None
     traits: list[str] = field(default_factory=list)
-    gap: float | None
+    words: list[str] = field(default_factory=list)  # confirmed phrases, best first
+    gap: float | None = None
     p_value: float | None = None
     significant: bool = False
     real_share: float | None = None
     fake_share: float | None = None
     real_share_interval: tuple[float, float] | None = None
     fake_share_interval: tuple[float, float] | None = None
-    frechet_share: float | None
+    frechet_share: float | None = None
     # Whether the estimate of class shares agrees that the labelled class itself is rare or common.
     whole_class: bool = False
+    attribute: Attribute | None = field(default=None, repr=False)  # the same, of a table's value
     real_images: list[str]
     fake_images: list[str]
     sheet: str | None = None
     consequence: bool = field(default=False, repr=False)  # of a fault of the whole set
+    spoiled: bool = field(default=False, repr=False)  # its reals were given the fakes' faults
     rows: dict[str, list[int]] = field(repr=False)  # on its sheet, by side
     ranked: list[int] = field(default_factory=list, repr=False)  # the rows that can name it
     threshold: float | None = field(default=None, repr=False)
     squared: bool = field(default=False, repr=False)  # its scores are squares
     # Among the codes, or with a kernel among its features; empty if it was not found there.
-    direction: np.ndarray = field(repr=False, compare=False)
-    # NaN for the reals that a second pass did not use.
+    direction: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+    # NaN for the images that its pass did not use.
     real_scores: np.ndarray = field(repr=False, compare=False)
     fake_scores: np.ndarray = field(repr=False, compare=False)
 
     @property
+    def is_attribute(self) -> bool:
+        """Whether its shares are those of a table's value, and not of a look."""
+        return self.attribute is not None and self.view == "labels" and not len(self.direction)
+
+    @property
+    def has_name(self) -> bool:
+        """In the user's terms, which ImageNet's classes are not."""
+        return bool(self.words or (self.label and self.label_relation != "looks like"))
+
+    @property
     def remarks(self) -> str:
         named = self.label and f"{self.label_relation} {self.label}"
-        return "; ".join(filter(None, [", ".join(self.traits), named]))
+        words = ", ".join(f'"{phrase}"' for phrase in self.words)
+        return "; ".join(filter(None, [", ".join(self.traits), named, words]))
 
     @property
     def description(self) -> str:

@@ -24,6 +24,7 @@ class _Archive(Images):
         with reading(self.name, "the archive", _REMEDY):
             members = self._list()
             self.paths, self.refused = listing.pick_images(members, self._read_one)
+            self.table_files = listing.pick_tables(members)
             self.names = [text(name) for name in self.paths]
             self.labels = listing.folder_labels(self.names)
             for name in members:
@@ -45,6 +46,9 @@ class _Archive(Images):
     def _read_one(self, name: str) -> bytes:
         ((_, data),) = self._read({name: 0})
         return data
+
+    def read_table(self, path: str) -> bytes:
+        return self._read_one(path)
 
     def _all_under(self, folder: str) -> bool:
         return all(name.startswith(folder) for name in self.paths)

@@ -15,12 +15,12 @@ from fidwitness.sources.source import Given, Images, Item, Kind, stamps_of, text
 
 class Folder(Images):
     def __init__(self, given: Given) -> None:
-        self.root = root = given.path
+        self.folder = root = given.path
         others = [other.path for other in given.others if other.is_path]
         with reading(given.name, "the folder", "Check its permissions."):
-            self.paths, self.refused = listing.pick_images(
-                _walk(root, others), lambda path: (root / path).read_bytes()
-            )
+            files = _walk(root, others)
+            self.paths, self.refused = listing.pick_images(files, lambda p: (root / p).read_bytes())
+        self.table_files = listing.pick_tables(files)
         names = [text(path) for path in self.paths]
         super().__init__(given, names, listing.folder_labels(names))
         if (table := root / listing.LABEL_FILE).is_file():
@@ -29,10 +29,10 @@ class Folder(Images):
             self.labels = listing.stylegan_labels(str(table), data, names) or self.labels
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
-        return ((row, self.root / self.paths[row]) for row in rows)
+        return ((row, self.folder / self.paths[row]) for row in rows)
 
     def stamps(self) -> np.ndarray:
-        return stamps_of([f"{self.root}/{path}" for path in self.paths])
+        return stamps_of([f"{self.folder}/{path}" for path in self.paths])
 
 
 def _walk(root: Path, others: Sequence[Path]) -> list[str]:

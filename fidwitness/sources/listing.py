@@ -14,6 +14,7 @@ from fidwitness.sources.source import text
 # A report lists its sheets in this file beside them, so they are never taken for data.
 SHEET_LIST = "fidwitness-sheets.txt"
 LABEL_FILE = "dataset.json"
+_TABLES = ("/metadata.csv", "/metadata.jsonl")  # as Hugging Face's image folders have
 
 _READABLE = re.compile(
     r"\.(png|apng|jpe?g|jpe|jfif|webp|bmp|tiff?|p[pgbn]m|avif|gif|jp2|j2k|qoi|tga)$", re.I
@@ -59,6 +60,11 @@ def pick_images(
     return images, refused
 
 
+def pick_tables(paths: Iterable[str]) -> list[str]:
+    named = (path for path in paths if f"/{path}".endswith(_TABLES))
+    return sorted(path for path in named if not any(map(is_hidden, path.split("/"))))
+
+
 def folder_labels(names: list[str]) -> list[str | None]:
     """Return each image's subfolder, less shard folders and whatever all images share."""
     folders = [name.rpartition("/")[0] for name in names]
@@ -91,8 +97,8 @@ def stylegan_labels(location: str, data: bytes, names: list[str]) -> list[str | 
         entries = document.get("labels") if isinstance(document, dict) else None
         if not isinstance(entries, list) or not any(map(_names_an_image, entries)):
             return None
-        table = {_spelling(name): _label(value) for name, value in entries}
-    labels = [table.get(_spelling(name)) for name in names]
+        table = {spelling(name): _label(value) for name, value in entries}
+    labels = [table.get(spelling(name)) for name in names]
     return labels if any(labels) else None
 
 
@@ -103,7 +109,7 @@ def _names_an_image(entry: object) -> bool:
     return False
 
 
-def _spelling(path: str) -> str:
+def spelling(path: str) -> str:
     """Return one form of a relative path. Windows turns the slashes, and macOS splits accents."""
     return unicodedata.normalize("NFC", posixpath.normpath(path.replace("\\", "/")))
 

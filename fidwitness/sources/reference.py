@@ -15,6 +15,7 @@ from fidwitness.sources.arrays import ImageStack
 from fidwitness.sources.limits import MAX_CODE_WIDTH
 from fidwitness.sources.source import Given, Kind, PeerMoments, Source
 from fidwitness.store import files
+from fidwitness.table import Column
 
 FORMAT = 1
 HEADER = "fidwitness"
@@ -33,6 +34,7 @@ class Header:
     whole_set_moments: bool = False
     # It needs the weights, which a run on two reference files does without.
     inception_score: tuple[float, float] | None = None
+    columns: list[Column] = field(default_factory=list)  # of the member "categories"
     format: int = FORMAT
 
 

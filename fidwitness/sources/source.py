@@ -13,7 +13,8 @@ import numpy as np
 
 from fidwitness.errors import only_moments
 from fidwitness.maths.moments import Moments
-from fidwitness.sources.limits import MAX_FILE_BYTES
+from fidwitness.sources.limits import MAX_FILE_BYTES, MAX_TABLE_BYTES
+from fidwitness.table import Table
 
 _CHUNK_BYTES = 2**25
 
@@ -72,6 +73,11 @@ class Source:
     ) -> None:
         self.given, self.name, self.names = given, given.name, list(names)
         self.labels = list(labels or [None] * len(names))
+        self.table: Table | None = None  # with a row for each name
+
+    @property
+    def root(self) -> str:
+        return text(os.path.abspath(self.given.path)) if self.given.is_path else self.name
 
     @property
     def images(self) -> "Images | None":
@@ -91,6 +97,10 @@ class Images(Source, ABC):
     # Pictures in a format that cannot be read, by name, with the cause.
     refused: dict[str, str] = {}
     stamp: np.ndarray | None = None  # `stamps_of` the one file that holds them all, if there is one
+    table_files: Sequence[str] = ()  # the tables of labels within it, for `read_table`
+
+    def read_table(self, path: str) -> bytes:
+        return table_content(self.given.path / path)
 
     @abstractmethod
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
@@ -175,6 +185,11 @@ def content(item: Item) -> bytes | np.ndarray:
             return file.read()
     except OSError as error:
         raise Unreadable(f"the file cannot be opened ({error.strerror})") from error
+
+
+def table_content(path: Path) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(MAX_TABLE_BYTES + 1)
 
 
 def digest(data: bytes | np.ndarray) -> bytes:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from fidwitness.results.comparison import Comparison, PerImage
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.witness import Witness
-from fidwitness.write import changes, faults, output, pages, sheets, tables, tiles, words
+from fidwitness.write import asked, changes, faults, output, pages, sheets, tables, tiles, words
 
 R = TypeVar("R", bound=Comparison)
 
@@ -31,6 +31,10 @@ def with_sheets(result: R, folder: str = "") -> R:
         result,
         witnesses=named,
         overall=overall,
+        questions=[
+            replace(each, sheet=f"{folder}sheets/question-{n}.png")
+            for n, each in enumerate(result.questions, start=1)
+        ],
         changes=[replace(each, sheet=sheets[id(each)]) for each in result.changes],
         overall_changes=[replace(each, sheet=sheets[id(each)]) for each in result.overall_changes],
     )
@@ -41,6 +45,7 @@ def files(result: Comparison, gallery: Gallery) -> dict[str, str | bytes]:
     drawn = {str(w.sheet): _sheet(rank, w, result, gallery) for rank, w in result.numbered()}
     drawn |= {str(fault.sheet): faults.sheet(fault, gallery) for fault in result.overall}
     drawn |= {f"sheets/{each.name}.png": each.sheet() for each in changes.sections(result, gallery)}
+    drawn |= {str(each.sheet): asked.sheet(each, gallery) for each in result.questions}
     texts = (pages.comparison(result, gallery), _scores(result), result.to_json() + "\n")
     return {**drawn, **dict(zip(COMPARISON_FILES, texts, strict=True))}
 
@@ -50,7 +55,7 @@ def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) ->
     if not witness.significant:
         title += f" - {witness.standing}"
     size, p = words.size(witness), witness.p_value
-    tested = "" if p is None else f"{size}{words.beyond(result, witness)} ({words.p_phrase(p)}). "
+    tested = "" if p is None else f"{size}{words.beyond(witness)} ({words.p_phrase(p)}). "
     rows = sorted(result.sheet_rows(witness).items(), key=lambda row: row[0] != witness.heavy)
     if witness.frechet_share is not None:
         tested += f"This direction holds {words.percent(witness.frechet_share)} of the distance."

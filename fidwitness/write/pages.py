@@ -15,7 +15,7 @@ from fidwitness.maths.scan import LEVEL
 from fidwitness.results.base import Record
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery, compressed
-from fidwitness.write import changes, faults, plots, story, words
+from fidwitness.write import asked, changes, faults, plots, story, words
 from fidwitness.write.tiles import scored
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def comparison(result: Comparison, gallery: Gallery) -> str:
         sections=sections,
         changes=list(changes.sections(result, gallery)),
         faults=[(fault, faults.rows(fault, gallery)) for fault in result.overall],
+        questions=[(each, asked.rows(each, gallery)) for each in result.questions],
         has_heat=bool(gallery.heat),
         extremes={name: tiles(row) for name, row in result.extremes.items()},
         pairs=[(check, list(map(tiles, check.shown))) for check in result.checks if check.shown],
@@ -84,7 +85,7 @@ def _environment() -> "jinja2.Environment":
         ),
     )
     environment.globals.update(
-        words=words, story=story, plots=plots, discovery=discovery, level=LEVEL
+        words=words, asked=asked, story=story, plots=plots, discovery=discovery, level=LEVEL
     )
     environment.filters.update(
         number=words.number, percent=words.percent, picture=_picture, heat=_heat

@@ -24,12 +24,14 @@ def reference_file(
     if images.count is None:
         raise InputError(f"{images.source}: this is already a statistics file. Use it as it is.")
     members, held = {"mu": images.moments.mean, "sigma": images.moments.covariance}, []
+    columns = images.table.columns if images.table and per_image else []
     if per_image and isinstance(images, CodeSet):
         arrays = {
             "codes": images.codes,
             "digests": images.digests,
             "facts": images.facts,
             "summaries": images.summaries,
+            "categories": images.table.cells if images.table and columns else None,
         }
         members |= (present := {name: array for name, array in arrays.items() if array is not None})
         held = ["names", *(["labels"] if any(images.labels) else []), *present]
@@ -41,6 +43,7 @@ def reference_file(
         *((images.names, images.labels, images.skipped) if held else ([], [], [])),
         not images.own_moments,
         score,
+        columns,
     )
     contents = {out: reference.content(header, members | (thumbnails or {}))}
     if codes:
@@ -54,4 +57,6 @@ def reference_file(
         out=str(out),
         codes=str(codes) if codes else None,
         per_image=held + (["thumbnails"] if thumbnails else []),
+        categories=[column.name for column in columns],
+        table=images.table.read if images.table and per_image else None,
     )

@@ -112,41 +112,54 @@ def fault_size(fault: Fault) -> str:
 
 def about_witnesses(result: Comparison) -> str:
     """Return what the witnesses were sought against, or why they are untested."""
-    if result.witnesses_beyond:
-        count = int(np.sum(~np.isnan(result.witnesses[0].real_scores)))
+    if spoiled := [w for w in result.witnesses if w.spoiled]:
+        count = int(np.sum(~np.isnan(spoiled[0].real_scores)))
         return (
             f"The directions below set the fakes against {count} reals that were given the same "
             f"fault{'s' * (len(result.witnesses_beyond) > 1)}."
         )
-    if (
-        any(fault.kind in ("collapse", "no-overlap") for fault in result.overall)
-        and result.witnesses[0].p_value is None
-    ):
+    if result.has_examples:
         return "The sides have too little in common to compare their parts, so these are examples."
     return ""
 
 
-def beyond(result: Comparison, witness: Witness) -> str:
-    simulated = result.witnesses_beyond and witness.view != "repeats"
-    return ", with the fakes' faults given to the reals" if simulated else ""
+def how_to_name(result: Comparison) -> str:
+    unnamed = (w for w in (*result.findings, *result.changes) if w.ranked and not w.has_name)
+    if result.named_in_words or not any(unnamed):
+        return ""
+    return (
+        "To name findings in words, install the extra fidwitness[words] and compare with --words."
+    )
+
+
+def beyond(witness: Witness) -> str:
+    return ", with the fakes' faults given to the reals" if witness.spoiled else ""
 
 
 def size(witness: Witness) -> str:
     if witness.real_share is None:
         return ""
     what = "are one of several alike" if witness.view == "repeats" else "look like this"
+    if witness.is_attribute:
+        what = "have this label"
+    elif witness.view == "words":
+        what = "that the text-image model saw look like this"
     real, fake = percent(witness.real_share), percent(witness.fake_share)
     return f"{real} of real images {what}, and {fake} of fakes"
 
 
 def whole_class(witness: Witness, result: Comparison) -> str:
     """Return what the estimate of class shares says about a witness's label."""
+    if (value := witness.attribute) and not witness.is_attribute:
+        shares = _shares(value.real_share, value.fake_share)
+        return f"The label {value.title} itself is too {value.verdict}: {shares}."
     row = next((row for row in result.classes if row.label == witness.label), None)
     if row is None or row.estimated_fake_share is None or not witness.significant:
         return ""
     if witness.whole_class:
         return _class_verdict(row)
-    doubt = f"not clearly about the class {row.label} ({_shares(row)})"
+    shares = _shares(row.real_share, row.estimated_fake_share)
+    doubt = f"not clearly about the class {row.label} ({shares})"
     return f"This is about how these images look, {doubt}."
 
 
@@ -156,12 +169,12 @@ def class_verdicts(result: Comparison) -> list[str]:
 
 
 def _class_verdict(row: ClassRow) -> str:
-    return f"The class {row.label} itself is too {row.verdict}: {_shares(row)}."
+    shares = _shares(row.real_share, row.estimated_fake_share)
+    return f"The class {row.label} itself is too {row.verdict}: {shares}."
 
 
-def _shares(row: ClassRow) -> str:
-    fake, real = percent(row.estimated_fake_share), percent(row.real_share)
-    return f"about {fake} of fakes, against {real} of reals"
+def _shares(real: float, fake: float | None) -> str:
+    return f"about {percent(fake)} of fakes, against {percent(real)} of reals"
 
 
 def context(result: Comparison) -> Iterator[tuple[str, str, str]]:

@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fidwitness.analyse import classes
+from fidwitness.analyse.attributes.model import Attributes
 from fidwitness.analyse.distances import Estimate
 from fidwitness.analyse.faults.overall import Overall
 from fidwitness.analyse.modes import Modes
@@ -19,9 +20,10 @@ from fidwitness.maths.shares import Shares
 # search and the repeats. The rest have large least effects.
 PARTS = {
     "kinds": 0.7,
-    "strays": 0.1,
+    "attributes": 0.05,
+    "strays": 0.06,
     "reach": 0.05,
-    "distance": 0.06,
+    "distance": 0.05,
     "copies": 0.04,
     "faults": 0.05,
 }
@@ -60,6 +62,7 @@ class Case:
     fake: Measured
     modes: Modes | None
     seed: int
+    attributes: Attributes | None = None
 
     @property
     def real(self) -> CodeSet:

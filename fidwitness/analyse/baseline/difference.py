@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fidwitness.analyse import distances
-from fidwitness.analyse.baseline import faults, junk, kinds, scattered
+from fidwitness.analyse.baseline import attributes, faults, junk, kinds, scattered
 from fidwitness.analyse.baseline.case import PARTS, Case
 from fidwitness.analyse.baseline.kinds import Kind
 from fidwitness.analyse.modes import GROSS, SHORT, SHORT_Z, gap
@@ -53,16 +53,24 @@ def between(case: Case) -> Difference:
     if not (case.baseline.is_broken or case.fake.is_broken):
         found = junk.strays(case)
         found += kinds.search(case, found, pixels=not overall)
+        found += attributes.search(case)
         kept = [
             k for k in found if _is_wrong(k) and counts(k) and not junk.repeats_show(changes, k)
         ]
-        changes += [kinds.described(case, kind) for kind in kept]
+        changes += _once_each([kinds.described(case, kind) for kind in kept])
         changes += [] if shifted else scattered.changes(case, found)
     changes.sort(key=lambda change: (change.change == "better", -change.difference))
     hidden = all_differ and "worse" in of_faults
     return Difference(
         distance, overall, changes, _copies(case), _changed_most(case), shifted, hidden
     )
+
+
+def _once_each(changes: list[Change]) -> list[Change]:
+    """Of a table's value and the kinds of image that bear its name, keep the largest change."""
+    values = {(c.label, c.side) for c in changes if c.label and not len(c.direction)}
+    largest = {(c.label, c.side): c for c in sorted(changes, key=lambda c: c.size)}
+    return [c for c in changes if (key := (c.label, c.side)) not in values or c is largest[key]]
 
 
 def _is_wrong(kind: Kind) -> bool:

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from fidwitness.analyse import findings, traits, witnesses
+from fidwitness.analyse.attributes.findings import named
 from fidwitness.analyse.baseline.case import PARTS, Case
 from fidwitness.analyse.findings import Found, Search
 from fidwitness.analyse.labels import NAMED
 from fidwitness.analyse.modes import gap
 from fidwitness.maths import scan, shares
 from fidwitness.maths.scan import LEVEL
+from fidwitness.results.attribute import Attribute
 from fidwitness.results.base import Shown, top
 from fidwitness.results.change import Change, at_fault
 from fidwitness.results.witness import Witness
@@ -41,16 +43,17 @@ class Kind:
     scores: dict[str, np.ndarray]
     shares: dict[str, Share]
     label: str | None = None  # if the shares are those of a class
+    attribute: Attribute | None = None  # or of a value in the reals' table
 
     @property
     def change(self) -> str:
         """Whether the fakes are further from the reals, in difference or in ratio.
 
-        Each checkpoint has the benefit of its sampling error.
+        Each checkpoint has the benefit of its sampling error, and the fakes also that of the reals.
         """
         real, old, new = (self.shares[side] for side in SIDES)
         # Strays are no kind of the reals, so there cannot be too few.
-        aim = 0 if self.found.defect.view == "strays" else real.value
+        aim = 0 if self.found.defect.view == "strays" else float(np.clip(new.value, *real.interval))
         before, now = (float(np.clip(aim, *own.interval)) for own in (old, new))
         further = abs(now - aim) > abs(before - aim) or (aim and gap(now, aim) > gap(before, aim))
         return "worse" if further else "better"
@@ -146,6 +149,14 @@ def described(case: Case, kind: Kind) -> Change:
         }
     if kind.label is not None:
         own |= {"label": kind.label, "label_relation": "mostly", "whole_class": True}
+    elif kind.attribute:
+        own |= {
+            "label": kind.attribute.title,
+            "label_relation": "mostly",
+            "attribute": kind.attribute,
+        }
+    elif side == "under":
+        witness = named(witness, pair.real)
     return as_change(case, witness, kind.change, rows, kind.p_value, **own)
 
 

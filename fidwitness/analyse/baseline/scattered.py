@@ -46,20 +46,16 @@ def changes(case: Case, known: list[Kind]) -> Iterator[Change]:
     )
     clearest = top((to_new - to_old) * found.excess)
     places = dict(zip(SIDES, (own[clearest] for own in (found.rows, old, new)), strict=True))
-    nothing = np.empty(0)
     witness = Witness(
         side="under",
         view="neighbours",
-        gap=None,
         significant=True,
         real_share=abs(found.excess) * len(codes[0]) / min(len(case.fake.pair.rows[0]), _REACHED),
-        frechet_share=None,
         real_images=[],
         fake_images=[],
         rows={},
-        direction=nothing,
-        real_scores=nothing,
-        fake_scores=nothing,
+        real_scores=np.empty(0),
+        fake_scores=np.empty(0),
     )
     shown = {side: rows[side][places[side]].tolist() for side in SIDES}
     change, p = "worse" if found.excess > 0 else "better", found.p_value * LEVEL / level

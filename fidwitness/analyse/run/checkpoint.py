@@ -9,10 +9,12 @@ from fidwitness.analyse.faults.overall import Overall
 from fidwitness.analyse.modes import Modes, ModeShares
 from fidwitness.codeset import CodeSet
 from fidwitness.maths.scan import LEVEL
+from fidwitness.maths.shares import Shares
 from fidwitness.results.comparison import Comparison
 
 # The chance that a whole run of unchanged checkpoints shows a change, by family.
-LEVELS = {"modes": 0.7 * LEVEL, "strays": 0.1 * LEVEL, "faults": 0.2 * LEVEL}
+_PARTS = {"modes": 0.7, "attributes": 0.1, "strays": 0.1, "faults": 0.1}
+LEVELS = {family: part * LEVEL for family, part in _PARTS.items()}
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Checkpoint:
     levels: dict[str, Level]  # of the kinds of fault that could be measured
     modes: ModeShares | None  # among the images that are no strays
     strays: float | None  # their share
+    attributes: Shares | None = None  # of the values in the reals' table
 
     @classmethod
     def of(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from fidwitness.analyse.attributes.model import Attributes
 from fidwitness.analyse.distances import Estimate
 from fidwitness.analyse.modes import Modes
 from fidwitness.analyse.run import spells, tracks
@@ -22,6 +23,7 @@ _COPIES = 0.02
 def rank_checkpoints(
     real: MomentSet,
     modes: Modes | None,
+    attributes: Attributes | None,
     done: Mapping[str, Checkpoint],
     estimates: Mapping[str, Estimate],
     count: int,
@@ -31,8 +33,13 @@ def rank_checkpoints(
     """`estimates` are the distances at the common `count`, of those to be ranked."""
     sources, distances = list(estimates), list(estimates.values())
     run, names = [done[source] for source in sources], _short_names(sources)
-    followed = tracks.of_modes(real, modes, run, names, seed) if modes and run else []
-    strays = tracks.of_strays(modes, run, names) if modes and run else None
+    followed, strays = list[Track](), None
+    if modes and run:
+        following, strays = (
+            tracks.Following(real, run, names, seed),
+            tracks.of_strays(modes, run, names),
+        )
+        followed = (following.attributes(attributes) if attributes else []) + following.modes(modes)
     faults = spells.of_run(run, names)
     copying = [c.result.copying or (c.result.copies or 0) > _COPIES * c.count for c in run]
     honest = [i for i, copies in enumerate(copying) if not copies]

@@ -1,17 +1,19 @@
-"""Each mode of the reals through a run, and the fakes that resemble none."""
+"""Each mode and attribute of the reals through a run, and the fakes that resemble none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from statistics import NormalDist
 
 import numpy as np
 
+from fidwitness.analyse.attributes.model import Attributes
 from fidwitness.analyse.modes import GROSS, MIN_LOSS, SHORT, SHORT_Z, Modes, differ_as_a_whole, gap
 from fidwitness.analyse.run.checkpoint import LEVELS, Checkpoint
 from fidwitness.analyse.strays import STRAY_REALS
 from fidwitness.codeset import MomentSet
 from fidwitness.maths import segments, shares
 from fidwitness.maths.segments import Series
+from fidwitness.maths.shares import Shares
 from fidwitness.results.base import Shown
 from fidwitness.results.batch import Event, Track
 
@@ -23,54 +25,98 @@ _EVENTS = {-1: ("rare", "dropped", "recovered"), 1: ("common", "swelled", "settl
 _LEAST = {-1: 1 - SHORT, 1: MIN_LOSS}
 
 
-def of_modes(
-    real: MomentSet, modes: Modes, run: list[Checkpoint], names: list[str], seed: int
-) -> list[Track]:
-    """Follow the classes, or else one partition's clusters and any other that changed."""
-    made = [each.modes for each in run if each.modes]
-    # The shares of blobs are the classifier's guesses, so they take no part in any event.
-    sound = [i for i, each in enumerate(run) if not each.has("collapse", "no-overlap")]
-    classes = [mode for mode in modes.followed if modes.modes[mode].is_class]
-    tested = classes or np.flatnonzero(modes.judged).tolist()
+class Following:
+    """Follows shares through the checkpoints of a `run`, which have these `names`."""
 
-    @cache
-    def least_gap(a: int, b: int) -> float:
+    def __init__(self, real: MomentSet, run: list[Checkpoint], names: list[str], seed: int) -> None:
+        self.real, self.run, self.names, self.seed = real, run, names, seed
+        # The shares of blobs are the classifier's guesses, so they take no part in any event.
+        self.sound = [i for i, each in enumerate(run) if not each.has("collapse", "no-overlap")]
+        self.first = run[self.sound[0] if self.sound else 0]
+        self.least_gap = cache(self._least_gap)
+
+    def modes(self, modes: Modes) -> list[Track]:
+        """Follow the classes, or else one partition's clusters and any other that changed."""
+        classes = [mode for mode in modes.followed if modes.modes[mode].is_class]
+        tested = classes or np.flatnonzero(modes.judged).tolist()
+        # A classifier misreads images that are all unlike the reals, but still shows a change.
+        trusted = _is_classified(self.first) if classes else not self.first.result.all_differ
+        sides = [modes.real.shares, *(each.modes.shares for each in self.run if each.modes)]
+        events = {m: self._events(sides, m, LEVELS["modes"] / len(tested), trusted) for m in tested}
+        changed = [m for m in events if any(e.kind in ("dropped", "swelled") for e in events[m])]
+        return _first_tracks(
+            self._track(sides, m, modes.modes[m].label, modes.modes[m].rows, events.get(m, []))
+            for m in sorted({*modes.followed, *modes.separate(changed)})
+        )
+
+    def attributes(self, model: Attributes) -> list[Track]:
+        """Follow the values of the reals' table; of a yes and its no, the rarer."""
+        sides = [model.real, *(each.attributes for each in self.run if each.attributes)]
+        values = [
+            v
+            for v in model.seen
+            if not model.columns[v.column].yes_no
+            or (model.real.value[v.place], -v.number) < (0.5, 0)
+        ]
+        if len(sides) <= len(self.run) or not values:
+            return []
+        trusted = all(row.basis != "withheld" for row in self.first.result.attributes)
+        level = LEVELS["attributes"] / len(values)
+        return _first_tracks(
+            self._track(
+                sides,
+                v.place,
+                model.title(v),
+                model.typical[v.place],
+                self._events(sides, v.place, level, trusted and not self.first.result.all_differ),
+            )
+            for v in values
+        )
+
+    def _events(self, sides: list[Shares], group: int, level: float, trusted: bool) -> list[Event]:
+        """`sides` are the reals' shares, and then each checkpoint's."""
+        reals, *made = ((s.value[group], s.mean[group], s.square[group], s.count) for s in sides)
+        if not self.sound:
+            return []
+        found = _events(reals, [made[i] for i in self.sound], level, trusted, self.least_gap)
+        return [Event(kind, self.names[self.sound[at]]) for at, kind in found.items()]
+
+    def _track(
+        self,
+        sides: list[Shares],
+        group: int,
+        label: str | None,
+        rows: list[int],
+        events: list[Event],
+    ) -> Track:
+        real, *made = sides
+        return Track(
+            label,
+            float(real.value[group]),
+            [self.real.names[row] for row in rows],
+            [float(each.value[group]) for each in made],
+            [tuple(each.interval[:, group].tolist()) for each in made],
+            events,
+            Shown.rows("real", self.real.names, rows),
+        )
+
+    def _least_gap(self, a: int, b: int) -> float:
         """As in a gate: a change to every image moves images between modes."""
-        old, new = (run[sound[i]].levels for i in (a, b))
-        kinds = (k for k in old.keys() & new.keys() if old[k].present or new[k].present)
-        steps = [new[kind].size - old[kind].size for kind in kinds]
-        if max(steps, default=0) > 1 and not _is_classified(run[sound[b]]):
+        old, new = (self.run[self.sound[i]] for i in (a, b))
+        kinds = old.levels.keys() & new.levels.keys()
+        steps = [new.levels[k].size - old.levels[k].size for k in kinds if old.has(k) or new.has(k)]
+        if max(steps, default=0) > 1 and not _is_classified(new):
             return np.inf
+        assert old.modes and new.modes
         moved = any(abs(step) > 1 for step in steps)
-        return GROSS if moved or differ_as_a_whole(made[sound[a]], made[sound[b]], seed) else 0
+        return GROSS if moved or differ_as_a_whole(old.modes, new.modes, self.seed) else 0
 
-    # A classifier misreads images that are all unlike the reals, though it still shows a change.
-    first = run[sound[0] if sound else 0]
-    trusted = _is_classified(first) if classes else not first.result.all_differ
-    events = dict[int, dict[int, str]]()
-    for mode in tested if sound else ():
-        reals, *sides = (
-            (side.value[mode], side.mean[mode], side.square[mode], side.count)
-            for side in (modes.real.shares, *(made[i].shares for i in sound))
-        )
-        events[mode] = _events(reals, sides, LEVELS["modes"] / len(tested), trusted, least_gap)
-    changed = [mode for mode in events if {"dropped", "swelled"} & {*events[mode].values()}]
-    tracks = [
-        Track(
-            modes.modes[mode].label,
-            float(modes.real.shares.value[mode]),
-            [real.names[row] for row in modes.modes[mode].rows],
-            [float(each.shares.value[mode]) for each in made],
-            [tuple(each.shares.interval[:, mode].tolist()) for each in made],
-            [Event(kind, names[sound[at]]) for at, kind in events.get(mode, {}).items()],
-            Shown.rows("real", real.names, modes.modes[mode].rows),
-        )
-        for mode in sorted({*modes.followed, *modes.separate(changed)})
-    ]
-    tracks.sort(
-        key=lambda t: (all(e.kind != "dropped" for e in t.events), not t.events, -t.real_share)
-    )
-    return tracks[:_MAX_TRACKS]
+
+def _first_tracks(tracks: Iterable[Track]) -> list[Track]:
+    def order(track: Track) -> tuple:
+        return all(e.kind != "dropped" for e in track.events), not track.events, -track.real_share
+
+    return sorted(tracks, key=order)[:_MAX_TRACKS]
 
 
 def _is_classified(checkpoint: Checkpoint) -> bool:

@@ -20,11 +20,12 @@ Builder = Callable[[str, dict[str, "torch.Tensor"], int, "torch.device", "torch.
 
 @dataclass(frozen=True)
 class OnHub:
-    """A `model.safetensors` on Hugging Face, pinned so that its codes never change."""
+    """A file on Hugging Face, pinned so that its codes never change."""
 
     repository: str
     revision: str
     sha256: str
+    file: str = "model.safetensors"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,67 @@
+"""Words and sheets for what the user asked about: the values of a table, and questions."""
+
+from collections.abc import Iterator
+
+from fidwitness.results.attribute import Attribute, Question
+from fidwitness.results.comparison import Comparison
+from fidwitness.results.gallery import Gallery
+from fidwitness.write import sheets, tiles, words
+from fidwitness.write.tiles import Tile
+
+NO_SHARE = {"unseen": "the encoder cannot see it", "withheld": "we cannot tell"}
+_HOW = {
+    "counted": "counted in their table",
+    "estimated": "estimated from how they look",
+}
+_WITHHELD = (
+    "We cannot tell each value's share of the fakes: they do not look like any mixture of the "
+    "reals. Give them a table of their own to have them counted."
+)
+_MATCHES = {"real": "The real images that match it best", "fake": "The fakes that match it best"}
+
+
+def about_attributes(result: Comparison) -> Iterator[str]:
+    """Yield how the fakes' shares were got, and why some are lacking."""
+    bases = {row.basis for row in result.attributes}
+    if ways := [text for basis, text in _HOW.items() if basis in bases]:
+        yield f"The fakes' shares are {', or '.join(ways)}."
+    if "withheld" in bases:
+        yield _WITHHELD
+    if unseen := [row for row in result.attributes if row.basis == "unseen"]:
+        seen = {row.column for row in result.attributes if row.basis != "unseen"}
+        names = dict.fromkeys(row.title if row.column in seen else row.column for row in unseen)
+        yield (
+            f"The encoder cannot see {words.first_few(list(names))}: the reals with it are too "
+            "few, or look like the others."
+        )
+
+
+def interval(row: Attribute) -> str:
+    return " to ".join(map(words.percent, row.fake_share_interval or [None]))
+
+
+def answer(question: Question) -> str:
+    if not question.real_share and not question.fake_share:
+        return "the model sees it on neither side"
+    if question.rather:
+        return f'what differs is rather "{question.rather}"'
+    if not question.significant:
+        return "no clear difference"
+    return f"more among the {'reals' if question.side == 'under' else 'fakes'}"
+
+
+def evidence(question: Question) -> str:
+    real, fake = words.percent(question.real_share), words.percent(question.fake_share)
+    return (
+        f"{real} of the real images that the model saw match it closely, and {fake} of the fakes "
+        f"({words.p_phrase(question.p_value)})."
+    )
+
+
+def rows(question: Question, gallery: Gallery) -> dict[str, list[Tile]]:
+    return {_MATCHES[side]: tiles.plain(row, gallery) for side, row in question.shown.items()}
+
+
+def sheet(question: Question, gallery: Gallery) -> bytes:
+    title = f'"{question.text}": {answer(question)}'
+    return sheets.draw(title, evidence(question), rows(question, gallery))
