@@ -48,9 +48,10 @@ def test_a_name_must_hold_on_the_images_that_did_not_choose_it():
 def test_phrases_that_cannot_be_told_apart():
     rng = np.random.default_rng(0)
     group, others = scores(rng, 20, a_ship=8), scores(rng, 200)
-    group[:, COLUMN["a boat"]] = group[:, COLUMN["a ship"]] + np.tile([-0.1, 0.1], 10)
+    others -= others.mean(axis=0)
+    group[:, COLUMN["a boat"]] = group[:, COLUMN["a ship"]] + np.tile([1, 1, -1, -1], 5)
     assert set(words_for(group, others, OURS)[0].split(" or ")) == {"a ship", "a boat"}
-    group[:, COLUMN["a whale"]] = group[:, COLUMN["a boat"]]
+    group[:, COLUMN["a whale"]] = group[:, COLUMN["a ship"]] - np.tile([1, 1, -1, -1], 5)
     assert words_for(group, others, OURS) == []
 
 

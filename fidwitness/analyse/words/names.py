@@ -37,19 +37,20 @@ def words_for(group: np.ndarray, others: np.ndarray, phrases: list[Phrase]) -> l
     if min(len(group), len(others)) < SHOWN:
         return []
     topics = np.array([phrase.topic for phrase in phrases])
-    fit, scores = group[::2].mean(axis=0), np.vstack([group, others]) - others.mean(axis=0)
-    open_ = fit >= np.sort(fit)[-PLAUSIBLE]
+    fit, scores = group.mean(axis=0), np.vstack([group, others]) - others.mean(axis=0)
+    open_ = plausible = fit >= np.sort(fit)[-PLAUSIBLE]
     least = _STRONG * scores[: len(group) : 2].mean(axis=0).max()
     found = list[str]()
     while len(found) < _PHRASES:
         contrast = scores[: len(group) : 2].mean(axis=0)
         if not (open_ := open_ & (contrast >= least)).any():
             break
-        best = int(np.argmax(np.where(open_, contrast + fit, -np.inf)))
+        # The fit counts double, or ships are named by the harbour that only they suggest.
+        best = int(np.argmax(np.where(open_, contrast + 2 * fit, -np.inf)))
         rivals = np.flatnonzero(topics == topics[best])
         tied = _tied(scores[1 : len(group) : 2], best, rivals[rivals != best])
         open_[rivals] = False
-        if len(tied) <= 2 and _holds(scores, len(group), tied):
+        if len(tied) <= 2 and plausible[tied].all() and _holds(scores, len(group), tied):
             found.append(" or ".join(phrases[each].text for each in tied))
         # Pink hair makes "pink eyes" score too, so a later phrase must add to this one.
         rest = scores[len(group) :]
