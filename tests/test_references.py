@@ -190,6 +190,17 @@ def test_format_1_references_open(cli):
     assert moments["frechet_distance"] == pytest.approx(then["frechet_distance"], rel=1e-6)
 
 
+def test_stored_categories_open(cli):
+    """Release 0.7.0 added them, within format 1."""
+    sides = STORED / "reference-1-categories.npz", STORED / "reference-1-summaries.npz"
+    rows = cli("compare", *sides, "--json").json["attributes"]
+    assert [(row["column"], row["value"], row["real_share"]) for row in rows] == [
+        ("kind", "bag", 0.75),
+        ("kind", "dress", 0.25),
+        ("worn", "yes", 0.25),
+    ]
+
+
 def test_stored_summaries_are_those_of_their_images(cli, shallow):
     """Release 0.5.0 added them to reference files and the cache, within format 1."""
     stored = np.load(STORED / "reference-1-summaries.npz")
