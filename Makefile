@@ -7,8 +7,10 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed  ## Compare the sample data and write a report
 	$(BIN)/fidwitness compare sample_data/real sample_data/fake
 
-test: $(VENV)/.installed-dev  ## Two single-threaded workers are quicker than one with two threads
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
+# Two single-threaded workers are quicker than one with two threads, and quicker again if glibc
+# keeps the pages that they free.
+test: $(VENV)/.installed-dev
+	OMP_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 $(BIN)/python -m pytest -n 2
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

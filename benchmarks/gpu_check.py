@@ -24,12 +24,14 @@ import numpy as np
 import torch
 from PIL import Image
 from pytorch_fid import fid_score
+from pytorch_fid import inception as blocks
 from pytorch_fid.inception import InceptionV3
+from torchvision.models.inception import Inception3
 
 import fidwitness
 from benchmarks import peers, probes
 from benchmarks.processes import printed_number
-from fidwitness.encoders import devices, networks, plain, weights
+from fidwitness.encoders import devices, networks, weights
 from fidwitness.encoders.host import Host
 from fidwitness.errors import cause
 from fidwitness.workers import cores
@@ -57,10 +59,21 @@ def write_pictures(folder, seeds, size=(256, 256)):
     return folder
 
 
+def architecture():
+    """Return the FID network without weights. pytorch-fid's constructor insists on its download."""
+    model = Inception3(num_classes=1008, aux_logits=False, init_weights=False)
+    for name, width, pooled in (("5b", 192, 32), ("5c", 256, 64), ("5d", 288, 64)):
+        setattr(model, f"Mixed_{name}", blocks.FIDInceptionA(width, pooled))
+    for name, width in (("6b", 128), ("6c", 160), ("6d", 160), ("6e", 192)):
+        setattr(model, f"Mixed_{name}", blocks.FIDInceptionC(768, width))
+    model.Mixed_7b, model.Mixed_7c = blocks.FIDInceptionE_1(1280), blocks.FIDInceptionE_2(2048)
+    return model
+
+
 def random_state():
     """Return seeded weights whose batch norms are fitted, so that every layer keeps its scale."""
     torch.manual_seed(0)
-    model = plain.architecture("inception-fid")
+    model = architecture()
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0

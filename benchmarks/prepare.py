@@ -1,4 +1,4 @@
-"""Encode the studies' images once: about 65,000 by default.
+"""Encode the studies' images once: about 60,000 by default.
 
 The strengths of the defects are fixed here and in `data`, before any study is run.
 """
@@ -42,7 +42,8 @@ DEFECTS = {
         if kind != "blur"
     },
 }
-DESCRIBED = {"cifar": range(1, 4800, 2), "faces": range(2600)}  # by the text-image model
+# By the text-image model. Earlier rows of CIFAR-10 were in view while names were tuned.
+DESCRIBED = {"cifar": range(9201, 14_000, 2), "faces": range(2600)}
 FASHION_COUNT = 20_000  # the first of the training set, from which the images are drawn
 
 
@@ -54,7 +55,7 @@ def main():
         "--faces", type=Path, help="drawn faces, with hair and eyes in metadata.csv"
     )
     parser.add_argument("--generated", type=Path, nargs="*", default=[], help=".npz of samples")
-    parser.add_argument("--cifar-count", type=int, default=20_000, help="up to 60,000")
+    parser.add_argument("--cifar-count", type=int, default=14_000, help="up to 60,000")
     parser.add_argument("--fashion-count", type=int, default=6000, help="up to 20,000")
     parser.add_argument("--words", action="store_true", help="also for the naming study")
     parser.add_argument("--weights", type=Path)
@@ -70,7 +71,7 @@ def main():
         np.savez(args.out / name, facts=encoded.facts, summaries=encoded.summaries, **columns)
         print(name, len(encoded.codes), flush=True)
         if args.words and name in DESCRIBED:
-            rows = DESCRIBED[name][: len(images)]
+            rows = [row for row in DESCRIBED[name] if row < len(images)]
             with start({}) as run:
                 model, sentences = CachedVectors(run), [phrase.sentence for phrase in OURS]
                 vectors = model.images(encoded, rows, small=False).astype(np.float16)

@@ -12,7 +12,7 @@ import numpy as np
 from fidwitness.load.hashing import hash_images
 from fidwitness.maths.moments import blocks
 from fidwitness.protocol import Protocol
-from fidwitness.runtime.observer import Observer
+from fidwitness.runtime.run import start
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.folder import Folder
 from fidwitness.sources.source import Given
@@ -24,7 +24,8 @@ if __name__ == "__main__":
     cache, times = Cache(Path(sys.argv[2])), {"": time.perf_counter()}
     source = Folder(Given(sys.argv[1], "source"))
     times["listing"] = time.perf_counter()
-    digests = hash_images(source, None, cache, Observer()).digests
+    with start({"cache_dir": cache.root}) as run:
+        digests = hash_images(source, None, run).digests
     times["hashing"] = time.perf_counter()
     count, store = len(digests), Shards(cache, "codes-" + Protocol("inception-fid").key)
     codes, facts = np.ones((count, 2048), np.float32), np.zeros(count, FACTS)

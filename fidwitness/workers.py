@@ -1,4 +1,4 @@
-"""Threads, which share memory and work on Windows and in Docker, where worker processes fail."""
+"""Threads, and the cores that they may use."""
 
 import gc
 import os

@@ -42,7 +42,8 @@ def shallow(monkeypatch):
 
 @pytest.fixture(scope="session")
 def samples_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("samples-cache")
+    own = tmp_path_factory.getbasetemp()
+    return (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "samples-cache"
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from fidwitness.load import hashing
+from fidwitness.sources import reading
 from tests.support import PROGRAM, pictures, program, save, save_codes
 
 pytestmark = pytest.mark.usefixtures("shallow")
@@ -47,7 +48,7 @@ def test_a_repeat_never_imports_torch(cli, samples):
 
 def test_a_repeat_reads_no_image(cli, sides, monkeypatch):
     first = number(cli, *sides)
-    monkeypatch.setattr(hashing, "content", None)
+    monkeypatch.setattr(reading, "content", None)
     assert number(cli, *sides) == first
 
 
@@ -143,17 +144,11 @@ def test_a_stopped_run_resumes(cli, encoded, stop):
     assert resumed == pytest.approx(number(cli, *sides, "--cache-dir", "fresh"), rel=1e-5)
 
 
-def test_codes_take_at_most_9_kb_each_in_few_files(cli, samples, monkeypatch):
+def test_codes_take_at_most_9_kb_each_in_few_files(cli, sides, monkeypatch):
     monkeypatch.delenv("FIDWITNESS_DIMS")
-    protocol = cli("fid", *samples, "--json").json["protocol"]
-    from fidwitness.protocol import Protocol
-
-    files = list(
-        Path(os.environ["FIDWITNESS_CACHE_DIR"]).glob(f"*/codes-{Protocol(**protocol).key}/*")
-    )
-    count = sum(len(np.load(path)["codes"]) for path in files)
-    assert count >= 440 and len(files) <= 8
-    assert sum(path.stat().st_size for path in files) <= 9000 * count
+    number(cli, *sides)
+    assert [np.load(path)["codes"].shape for path in shards()] == [(8, 2048)] * 2
+    assert sum(path.stat().st_size for path in shards()) <= 9000 * 16
 
 
 def test_info_and_prune(cli, sides):

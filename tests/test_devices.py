@@ -15,13 +15,13 @@ import pytest
 import torch
 
 import fidwitness
-from fidwitness.encoders import convolution, devices, networks
+from fidwitness.encoders import devices, networks
 from fidwitness.encoders import encoder as encoders
 from fidwitness.encoders.encoder import Encoder
 from fidwitness.encoders.host import Host
 from fidwitness.protocol import Protocol
 from fidwitness.workers import cores
-from tests.support import PROGRAM, assert_same_codes, codes_of, pictures, save
+from tests.support import PROGRAM, assert_same_codes, codes_of, mixture, pictures, save, save_codes
 
 SHALLOW = Protocol("inception-imagenet", resize="pytorch-fid", width=64)
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -104,12 +104,6 @@ def test_the_batch_halves_until_it_fits(imagenet_weights, error):
         encoder.codes(staged)
 
 
-def test_only_a_cpu_gets_our_own_kernels():
-    weight, bias = torch.empty(64, 96, 3, 3, device="meta"), torch.empty(64, device="meta")
-    layer = convolution.fastest(weight, bias, (1, 1), (1, 1), (4, 96, 35, 35))
-    assert isinstance(layer, convolution.Direct)
-
-
 @pytest.fixture
 def four_gpus(monkeypatch):
     """Pretend so far that a device can be chosen. The caller's current one is the third."""
@@ -179,6 +173,27 @@ def test_a_gpu_gives_the_cpus_codes(imagenet_weights, resize):
         with encoder.running():
             codes.append(encoder.codes([encoder.stage(list(group)) for group in images]))
     assert_same_codes(codes[1], codes[0], 1e-4)
+
+
+@needs_gpu
+def test_a_gpu_uses_the_tuned_network_in_both_precisions(cli):
+    exact = codes_of(cli, save("d", pictures(9)), "--device", "cpu", "--cache-dir", "cpu")
+    for precision, tolerance in (("exact", 1e-5), ("fast", 0.03)):
+        outcome = cli("stats", "d", "--out", "s.npz", "--codes", "s.npy", "--precision", precision)
+        assert "Using cuda" in outcome.err and "plain network" not in outcome.err
+        assert_same_codes(np.load("s.npy"), exact, tolerance)
+
+
+@needs_gpu
+def test_codes_alone_are_searched_on_a_gpu(monkeypatch):
+    rng, used, backend = np.random.default_rng(0), [], devices.neighbour_backend
+    sides = [save_codes(name, mixture(rng, 500)[0]) for name in ("real", "fake")]
+    monkeypatch.setattr(devices, "neighbour_backend", lambda d: used.append(d) or backend(d))
+    monkeypatch.setattr("fidwitness.runtime.network._WORTH_A_GPU", 0)
+    cpu = fidwitness.compare(*sides, device="cpu", cache_dir="cpu")
+    assert not used
+    assert fidwitness.compare(*sides).scalars() == pytest.approx(cpu.scalars(), rel=1e-3)
+    assert used
 
 
 @needs_gpu

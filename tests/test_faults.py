@@ -25,7 +25,7 @@ pytestmark = [
 KILLER = """
 import os, random, signal, sys, time
 import scipy.optimize, fidwitness.api, fidwitness.analyse.compare, fidwitness.write.comparison
-import fidwitness.encoders.encoder, fidwitness.encoders.plain
+import fidwitness.encoders.encoder, fidwitness.encoders.inception
 from fidwitness.cli.main import run
 from fidwitness.store import shards
 
@@ -80,7 +80,7 @@ def test_twenty_kills_at_random_moments():
 
 
 def test_four_runs_at_once_on_one_cache(cli):
-    command = ["compare", save("real", pictures(30)), save("fake", pictures(30, seed=1)), "--json"]
+    command = ["compare", save("real", pictures(16)), save("fake", pictures(16, seed=1)), "--json"]
     runs = [subprocess.Popen([*PROGRAM, *command], stdout=subprocess.PIPE) for _ in range(4)]
     results = [json.loads(run.communicate()[0]) for run in runs]
     clean = cli(*command, "--cache-dir", "fresh").json

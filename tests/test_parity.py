@@ -208,10 +208,10 @@ def test_a_faulty_tuned_network_gives_way_to_the_plain_one(cli, monkeypatch, fau
 
 
 def test_the_plain_network_is_asked_once_for_each_setting(cli, shallow, stand_in, monkeypatch):
-    from fidwitness.encoders import plain
+    from fidwitness.encoders import networks
 
-    built, make = [], plain.architecture
-    monkeypatch.setattr(plain, "architecture", lambda name: built.append(name) or make(name))
+    built, check = [], networks._fault
+    monkeypatch.setattr(networks, "_fault", lambda *given: built.append(1) or check(*given))
 
     def builds(*options):
         built.clear()

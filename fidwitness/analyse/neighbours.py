@@ -46,13 +46,13 @@ def search(real: CodeSet, fake: CodeSet, reals: AmongReals, backend: Backend = H
     return Neighbours(reals, across, duplicates.within(_images(fake), backend, within), copy_of)
 
 
-def duplicates_in(images: CodeSet) -> Duplicates:
-    return duplicates.within(_images(images))
+def duplicates_in(images: CodeSet, backend: Backend = HOST) -> Duplicates:
+    return duplicates.within(_images(images), backend)
 
 
-def copies(real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
+def copies(real: CodeSet, fake: CodeSet, among: Duplicates, backend: Backend = HOST) -> np.ndarray:
     """Return the real that each fake copies, or -1, given the duplicates `among` the reals."""
-    return duplicates.copies(_images(real), _images(fake), among)
+    return duplicates.copies(_images(real), _images(fake), among, backend)
 
 
 def pooled_units(reals: Duplicates, fakes: Duplicates, copy_of: np.ndarray) -> np.ndarray:

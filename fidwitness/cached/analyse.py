@@ -26,7 +26,6 @@ from fidwitness.maths.duplicates import Duplicates, one_of_each
 from fidwitness.maths.inception_score import SPLITS, inception_score
 from fidwitness.maths.moments import Moments
 from fidwitness.maths.noise import Floor
-from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.maths.reweighting import Weights
 from fidwitness.maths.slices.base import WitnessMethod
 from fidwitness.results.base import Distance, Side
@@ -113,23 +112,29 @@ class CachedAnalysis:
         key = pair.real.key, pair.fake.key, self.seed
         return self._get("faults", key, Overall, partial(diagnose, pair, self.seed))
 
+    def _search(self, kind: str, type_: type[T], step: Callable, *sets: CodeSet, **more: Any) -> T:
+        """A step over pairs of images. It runs on a GPU if there is one with room."""
+
+        def search(*sets: CodeSet) -> T:
+            pairs = len(sets[0].codes) * len(sets[-1].codes)
+            with suppress(OutOfDeviceMemory), self.network.backend(pairs) as backend:
+                return step(*sets, backend=backend, **more)
+            return step(*sets, **more)
+
+        return self._step(kind, type_, search, *sets)
+
     def _neighbours(self, real: CodeSet, fake: CodeSet) -> Neighbours:
-        def search(backend: Backend) -> Neighbours:
-            step = partial(neighbours.search, reals=self._among(real, backend), backend=backend)
-            return self._step("neighbours", Neighbours, step, real, fake)
+        among = self._among(real)
+        return self._search("neighbours", Neighbours, neighbours.search, real, fake, reals=among)
 
-        with suppress(OutOfDeviceMemory), self.network.backend() as backend:
-            return search(backend)
-        return search(HOST)
-
-    def _among(self, real: CodeSet, backend: Backend = HOST) -> AmongReals:
-        return self._step("reals", AmongReals, neighbours.among_reals, real, backend=backend)
+    def _among(self, real: CodeSet) -> AmongReals:
+        return self._search("reals", AmongReals, neighbours.among_reals, real)
 
     def _duplicates(self, images: CodeSet) -> Duplicates:
-        return self._step("duplicates", Duplicates, neighbours.duplicates_in, images)
+        return self._search("duplicates", Duplicates, neighbours.duplicates_in, images)
 
     def _copies(self, real: CodeSet, fake: CodeSet, among: Duplicates) -> np.ndarray:
-        return self._step("copies", np.ndarray, neighbours.copies, real, fake, among=among)
+        return self._search("copies", np.ndarray, neighbours.copies, real, fake, among=among)
 
     def modes(self, real: MomentSet) -> Modes | None:
         if not isinstance(real, CodeSet):

@@ -84,7 +84,7 @@ def _shared() -> list[click.Option]:
         flag("skip-unreadable", "Leave out unreadable images, and list them.", default=None),
         value("device", "NAME", "cpu, cuda, cuda:1 or mps. Default: the fastest here."),
         value("batch-size", "N", "Most images in the network at once.", int),
-        value("num-workers", "N", "Threads that decode and encode.", int),
+        value("num-workers", "N", "Cores that decode and encode.", int),
         CACHE_DIR,
         value("cache-limit", "SIZE", "Size at which old cache entries go. Default: 20GB."),
         value("seed", "N", "Seed of every random choice. Default: 0.", int),

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,15 +14,35 @@ from fidwitness.encoders.bilinear import Algorithm, fourier, toom_cook
 Pair = tuple[int, int]
 
 
+@dataclass(frozen=True)
+class Pooling:
+    """The greatest or the mean of each 3 x 3 window."""
+
+    stride: int = 1
+    padding: int = 1
+    mean: bool = False
+    counts_padding: bool = False
+
+    def __call__(self, x: Tensor) -> Tensor:
+        window = x, 3, self.stride, self.padding
+        if self.mean:
+            return functional.avg_pool2d(*window, count_include_pad=self.counts_padding)
+        return functional.max_pool2d(*window)
+
+
 class Direct(nn.Module):
     """relu(conv(x) + bias) by the device's own kernel; without a bias, the convolution alone."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, stride: Pair, padding: Pair) -> None:
         super().__init__()
-        self.weight = weight.contiguous(memory_format=torch.channels_last)
+        # In float32 cuDNN has only kernels with the channels first, and would convert each map.
+        first = weight.is_cuda and weight.dtype == torch.float32
+        self.layout = torch.contiguous_format if first else torch.channels_last
+        self.weight = weight.contiguous(memory_format=self.layout)
         self.bias, self.stride, self.padding = bias, stride, padding
 
     def forward(self, x: Tensor) -> Tensor:
+        x = x.contiguous(memory_format=self.layout)
         y = functional.conv2d(x, self.weight, self.bias, self.stride, self.padding)
         return y if self.bias is None else y.relu_()
 
@@ -115,12 +136,10 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-def fastest(
+def fastest_on_a_cpu(
     weight: Tensor, bias: Tensor | None, stride: Pair, padding: Pair, shape: torch.Size
 ) -> nn.Module:
     """Return the quickest way to run this layer on inputs of `shape`."""
-    if not weight.is_cpu:  # cuDNN has such algorithms too, written for its own hardware
-        return Direct(weight, bias, stride, padding)
     # Thin layers spend the saving on moving memory, and only float32 can afford the rounding.
     wide = stride == (1, 1) and weight.shape[2:] != (1, 1) and weight.shape[1] >= 48
     if wide and bias is not None and weight.dtype == torch.float32:

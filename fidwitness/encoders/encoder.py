@@ -6,7 +6,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,8 +50,8 @@ class Encoder:
         if device == "auto":
             self.host.remark(f"Using {devices.describe(self.device)}.")
         self.on_cpu = self.device.type == "cpu"
-        # On a CPU larger batches fall out of the cache, so a size that is asked for is a ceiling.
-        self.batch_size = min(batch_size or 4, 4) if self.on_cpu else batch_size or 128
+        # On a CPU larger batches fall out of the cache, and on a GPU out of 32-bit addresses.
+        self.batch_size = min(batch_size or 128, 4 if self.on_cpu else 1024)
         self._lock = threading.Lock()
 
     def _build(self, protocol: Protocol) -> Forward:
@@ -72,17 +74,11 @@ class Encoder:
         with self.running(), closing(results):
             yield from results
 
-    def threads(self, cores: int, image_size: tuple[int, int]) -> int:
-        """Return how many threads should feed this encoder images of that size."""
-        # Decoding small images is mostly Python, where more threads only contend.
-        small = image_size[0] * image_size[1] <= 64 * 64
-        return cores if self.on_cpu else 3 if small else max(2, min(cores, 16))
-
-    def stage(self, images: list[np.ndarray]) -> Tensor:
-        """Return uint8 images of one size, ready to be sent to the device."""
+    def stage(self, images: Any) -> Tensor:
+        """Return a list or an array of uint8 images of one size, ready to be sent to the device."""
         if own := ENCODERS[self.protocol.encoder].own_resize:
             images = list(map(own.apply, images))
-        staged = torch.from_numpy(np.stack(images))
+        staged = torch.from_numpy(np.asarray(images))
         # MPS shares its memory with the CPU, and lacks the antialiased filter in older versions.
         if staged.shape[1] * staged.shape[2] > LARGE or self.device.type == "mps":
             staged = resize.network_input(staged, str(self.protocol.resize))
@@ -150,8 +146,10 @@ class Encoder:
     def _input(self, staged: list[Tensor]) -> Tensor:
         parts = [part.to(self.device, non_blocking=self.device.type == "cuda") for part in staged]
         preset = str(self.protocol.resize)
-        parts = [x if x.is_floating_point() else resize.network_input(x, preset) for x in parts]
-        return parts[0] if len(parts) == 1 else torch.cat(parts)
+        runs = [_joined(list(run)) for _, run in groupby(parts, lambda x: (x.shape[1:], x.dtype))]
+        return _joined(
+            [x if x.is_floating_point() else resize.network_input(x, preset) for x in runs]
+        )
 
     def _pooled(self, images: Tensor) -> Tensor:
         return self.network(images).mean((2, 3))
@@ -168,6 +166,10 @@ class Encoder:
                     raise
             self.batch_size //= 2
             (torch.mps if self.device.type == "mps" else torch.cuda).empty_cache()
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 def _regroup(staged: list[Tensor], size: int) -> list[list[Tensor]]:

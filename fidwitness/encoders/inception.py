@@ -1,26 +1,21 @@
-"""Inception-v3, arranged to run faster than the `plain` network that it is checked against.
+"""Inception-v3, arranged to run faster than pytorch-fid's and torchvision's.
 
-The mathematics are the same: batch norm is folded into the weights, average pooling moves behind
-its 1x1 convolution where there are fewer channels, and on a CPU the wide kernels use fewer
-multiplications.
+The mathematics are the same: batch norm is folded into the weights, and average pooling moves
+behind its 1x1 convolution, where there are fewer channels.
 """
 
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from fidwitness.encoders.convolution import fastest
-
-Layer = Callable[[Tensor], Tensor]
+from fidwitness.encoders.convolution import Pooling
+from fidwitness.encoders.kernels import Kernels, Layer
 
 # How many of the layers come before pytorch-fid's codes of each width.
 DEPTHS = {64: 4, 192: 7, 768: 15, 2048: 18}
-STEM_DEPTH = DEPTHS[192]
 
 # A block's branches, as chains of units. Units joined by + share their input and end the branch.
 _A = ("1x1", "5x5_1 5x5_2", "3x3dbl_1 3x3dbl_2 3x3dbl_3")
@@ -35,7 +30,7 @@ _BLOCKS = {
     "7a": _D,
     **dict.fromkeys(("7b", "7c"), _E),
 }
-_halve = partial(functional.max_pool2d, kernel_size=3, stride=2)
+_HALVE = Pooling(stride=2, padding=0)
 
 
 class Inception:
@@ -48,22 +43,27 @@ class Inception:
         width: int,
         device: torch.device,
         number_type: torch.dtype,
+        kernels: Kernels,
     ) -> None:
+        as_in_fid = encoder == "inception-fid"
+        if state["fc.weight"].shape != (1008 if as_in_fid else 1000, 2048):
+            raise RuntimeError("the classifier is another network's")
         self.number_type, self.on_cpu = number_type, device.type == "cpu"
-        unit = partial(_Unit, state, device, stem_type(number_type))
+        unit = partial(_Unit, kernels, state, device, stem_type(number_type))
+        halve = partial(kernels.pool, _HALVE)
         self.stem: list[Layer] = [
             unit("Conv2d_1a_3x3", stride=2, padded=False),
             unit("Conv2d_2a_3x3", padded=False),
             unit("Conv2d_2b_3x3"),
-            _halve,
+            halve,
             unit("Conv2d_3b_1x1"),
             unit("Conv2d_4a_3x3", padded=False),
-            _halve,
+            halve,
         ]
         del self.stem[DEPTHS[width] :]
-        unit = partial(_Unit, state, device, number_type)
+        unit = partial(_Unit, kernels, state, device, number_type)
         self.body: list[Layer] = [
-            _Block(unit, name, encoder == "inception-fid")
+            _Block(unit, kernels, name, as_in_fid)
             for name in list(_BLOCKS)[: DEPTHS[width] - len(self.stem)]
         ]
 
@@ -71,7 +71,8 @@ class Inception:
         images = images.to(stem_type(self.number_type), memory_format=torch.channels_last)
         # One image's stem fills a core's cache; the body needs several to repay its weights.
         parts = [_chain(self.stem, x) for x in images.split(1 if self.on_cpu else len(images))]
-        return _chain(self.body, torch.cat(parts).to(self.number_type)).float()
+        x = parts[0] if len(parts) == 1 else torch.cat(parts)
+        return _chain(self.body, x.to(self.number_type)).float()
 
 
 def stem_type(number_type: torch.dtype) -> torch.dtype:
@@ -87,6 +88,7 @@ class _Unit:
 
     def __init__(
         self,
+        kernels: Kernels,
         state: dict[str, Tensor],
         device: torch.device,
         number_type: torch.dtype,
@@ -103,7 +105,7 @@ class _Unit:
         weight = state[f"{name}.conv.weight"].float() * scale[:, None, None, None]
         self.weight = weight.to(device, number_type)
         self.bias = (shift - mean * scale).to(device, number_type)
-        self.stride, self.between = (stride, stride), between
+        self.make, self.stride, self.between = kernels.convolution, (stride, stride), between
         self.padding = (weight.shape[2] // 2, weight.shape[3] // 2) if padded else (0, 0)
         self.method: Layer | None = None
         self.lock = threading.Lock()
@@ -112,7 +114,7 @@ class _Unit:
         with self.lock:
             if self.method is None:
                 bias = None if self.between else self.bias
-                self.method = fastest(self.weight, bias, self.stride, self.padding, x.shape)
+                self.method = self.make(self.weight, bias, self.stride, self.padding, x.shape)
                 del self.weight
         y = self.method(x)
         return self.between(y).add_(self.bias[:, None, None]).relu_() if self.between else y
@@ -121,7 +123,9 @@ class _Unit:
 class _Block:
     """Branches side by side, and one that pools. Blocks 6a and 7a halve the map."""
 
-    def __init__(self, unit: Callable[..., Layer], name: str, as_in_fid: bool) -> None:
+    def __init__(
+        self, unit: Callable[..., Layer], kernels: Kernels, name: str, as_in_fid: bool
+    ) -> None:
         def named(branch: str, **options: object) -> Layer:
             return unit(f"Mixed_{name}.branch{branch}", **options)
 
@@ -131,15 +135,14 @@ class _Block:
             ([named(step) for step in steps], [named(end, **last) for end in ends.split("+")])
             for *steps, ends in map(str.split, _BLOCKS[name])
         ]
-        window: dict[str, Any] = {"kernel_size": 3, "stride": 1, "padding": 1}
         pooling: list[Layer]
         if halves:
-            pooling = [_halve]
+            pooling = [partial(kernels.pool, _HALVE)]
         # The FID network leaves padding out of its means, and takes a maximum in its last block.
         elif as_in_fid and name == "7c":
-            pooling = [partial(functional.max_pool2d, **window), named("_pool")]
+            pooling = [partial(kernels.pool, Pooling()), named("_pool")]
         else:
-            mean = partial(functional.avg_pool2d, **window, count_include_pad=not as_in_fid)
+            mean = partial(kernels.pool, Pooling(mean=True, counts_padding=not as_in_fid))
             pooling = [named("_pool", between=mean)]
         self.branches.append((pooling[:-1], pooling[-1:]))
 

@@ -1,7 +1,8 @@
 """A weights file becomes a network. Files are never unpickled beyond tensors."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from fidwitness.encoders import devices, legacy
+from fidwitness.encoders import devices, kernels, legacy
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.host import Host
 from fidwitness.encoders.models import Builder, Forward
@@ -29,16 +30,21 @@ def build(protocol: Protocol, path: Path, device: torch.device, host: Host) -> F
     model, state = ENCODERS[protocol.encoder], read_state(path)
     model.require_package()
 
-    def make(builder: Builder, number_type: str = protocol.number_type) -> Forward:
+    @contextmanager
+    def fitting() -> Iterator[None]:
         try:
             with devices.memory_errors():
-                kind = getattr(torch, number_type)
-                return builder(protocol.encoder, state, protocol.width, device, kind)
+                yield
         except (RuntimeError, KeyError) as error:
             raise InputError(
                 f"{path}: these weights do not fit the network of {protocol.encoder}. "
                 f"Name their encoder with {option('encoder')}, or pass another file."
             ) from error
+
+    @fitting()
+    def make(builder: Builder, number_type: str = protocol.number_type) -> Forward:
+        kind = getattr(torch, number_type)
+        return builder(protocol.encoder, state, protocol.width, device, kind)
 
     tuned = cache(partial(make, model.build))
     if (plain := model.plain) is None:
@@ -46,14 +52,14 @@ def build(protocol: Protocol, path: Path, device: torch.device, host: Host) -> F
     tolerance = _TOLERANCE if protocol.number_type == "float32" else _FAST_TOLERANCE
     made_by = (protocol.encoder, protocol.weights_sha256, protocol.width, protocol.number_type)
     fault = host.remember(
-        (made_by, devices.describe(device), str(torch.__version__)),
-        lambda: _fault(tuned, make(plain, "float32"), device, tolerance),
+        (made_by, devices.describe(device), str(torch.__version__), kernels.has_triton(device)),
+        lambda: _fault(tuned, fitting()(make(plain, "float32")), device, tolerance),
     )
     if not fault:
         return tuned()
     host.notice(
         f"On {devices.describe(device)} with torch {torch.__version__}, the tuned network "
-        f"{fault}. Using pytorch-fid's plain network, which is slower. Please report this."
+        f"{fault}. Using the plain network, which is slower. Please report this."
     )
     return make(plain)
 
@@ -88,12 +94,6 @@ def classifier(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Return the weights and bias of Inception's last layer."""
     state = read_state(path)
     return state["fc.weight"].float().numpy(), state["fc.bias"].float().numpy()
-
-
-def imagenet_classes() -> list[str]:
-    from torchvision.models import Inception_V3_Weights
-
-    return list(Inception_V3_Weights.IMAGENET1K_V1.meta["categories"])
 
 
 def read_state(path: Path) -> dict[str, Tensor]:

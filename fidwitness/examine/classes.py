@@ -11,7 +11,7 @@ from fidwitness.examine.pictures import staged_batches
 from fidwitness.protocol import Protocol
 from fidwitness.runtime.network import Network
 from fidwitness.sources.pictures import ImageSet
-from fidwitness.workers import cores
+from fidwitness.workers import collector_paused, cores
 
 NAMER = "inception-imagenet"
 _LIKELY = 0.15  # below this the classifier is guessing, as it does on tiny or abstract images
@@ -39,6 +39,12 @@ def imagenet_classes(
     assert last is not None
     probabilities = softmax((codes @ last.weight.T + last.bias)[:, :1000], axis=1)
     likely = ([i for i in np.argsort(-each)[:3] if each[i] >= _LIKELY] for each in probabilities)
-    return dict(
-        zip(rows, ([last.imagenet_classes[i] for i in best] for best in likely), strict=True)
-    )
+    names = network.run.cache.get_or_compute("classes", NAMER, list[str], _class_names)
+    return dict(zip(rows, ([names[i] for i in best] for best in likely), strict=True))
+
+
+def _class_names() -> list[str]:
+    with collector_paused():
+        from torchvision.models import Inception_V3_Weights
+
+    return list(Inception_V3_Weights.IMAGENET1K_V1.meta["categories"])

@@ -1,36 +1,37 @@
-"""Decoding and encoding, overlapped: each thread takes a chunk of images all the way."""
+"""Decoding and encoding, overlapped."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain, groupby
-from typing import TYPE_CHECKING
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fidwitness.sources.decode import Decoded
-from fidwitness.sources.facts import FACTS, describe
+from fidwitness.sources import reading
 from fidwitness.sources.pictures import Selection
+from fidwitness.sources.readers import Readers, in_this_process
+from fidwitness.sources.reading import Group
 from fidwitness.sources.source import Item, chunks
-from fidwitness.sources.summaries import SUMMARIES, summarise
-from fidwitness.workers import cores, ordered_map
+from fidwitness.workers import ordered_map
 
 if TYPE_CHECKING:
     from fidwitness.encoders.encoder import Encoder
 
-_HELD_PIXELS = 2**22  # decoded pixels that one thread gathers before it stages them
+Chunk = list[tuple[int, Item]]
+_CHUNK = 32  # images that a thread decodes at a time, unless it also encodes them
+_QUEUED = 3  # batches on their way through a GPU
 
 
 @dataclass(frozen=True)
 class Encoded:
     failures: dict[int, str]
     rows: list[int] = field(default_factory=list)
-    codes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
-    facts: np.ndarray = field(default_factory=lambda: np.empty(0, FACTS))
-    summaries: np.ndarray = field(default_factory=lambda: np.empty(0, SUMMARIES))
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # codes, facts and summaries
 
 
 def encode(
-    job: Selection, encoder: Callable[[], "Encoder"], threads: int | None
+    job: Selection, encoder: Callable[[], "Encoder"], readers: Readers, summaries: bool
 ) -> Generator[Encoded, None, None]:
     """Yield the job's codes a chunk at a time. The network loads only if an image decodes."""
     items, failures = job.source.items(job.rows), dict[int, str]()
@@ -39,58 +40,66 @@ def encode(
         yield Encoded(failures)
     if first is None:
         return
-    network = encoder()
+    network, items = encoder(), chain([first], items)
+    notes = ["facts", "summaries"] if summaries else ["facts"]
+    apart = readers.repay(len(job.rows)) and not network.on_cpu
 
-    def work(chunk: list[tuple[int, Item]]) -> Encoded:
-        rows, staged, facts, summaries, failures = [], [], [], [], dict[int, str]()
-        for group in _groups(job.decodable(chunk, failures)):
-            rows += [row for row, _ in group]
-            facts.append(describe([image for _, image in group]))
-            summaries.append(summarise(pixels := [image.pixels for _, image in group]))
-            staged.append(network.stage(pixels))
-        if not rows:
-            return Encoded(failures)
-        return Encoded(
-            failures, rows, network.codes(staged), *map(np.concatenate, (facts, summaries))
-        )
+    def prepare(chunk: Chunk) -> list[tuple[Group, Any]]:
+        return [
+            (group._replace(pixels=None), network.stage(group.pixels) if group.rows else None)
+            for group in _groups(job, chunk, ["pixels", *notes], readers if apart else None)
+        ]
 
-    tasks = chunks(chain([first], items), network.batch_size)
-    threads = threads or network.threads(cores(), job.decode(*first).size)
-    yield from network.in_streams(work, tasks, threads)
+    def finish(prepared: list[tuple[Group, Any]]) -> Encoded:
+        found = _joined([group for group, _ in prepared], notes)
+        if found.rows:
+            found.arrays["codes"] = network.codes([part for group, part in prepared if group.rows])
+        return found
+
+    if network.on_cpu:  # each core takes a few images all the way
+        tasks = chunks(items, network.batch_size)
+        yield from network.in_streams(lambda c: finish(prepare(c)), tasks, readers.workers)
+        return
+    size = min(_CHUNK, network.batch_size)
+    stream = network.in_streams(prepare, chunks(items, size), readers.processes)
+    with network.running(), closing(stream):
+        batches = iter(lambda: sum(islice(stream, max(1, network.batch_size // size)), []), [])
+        yield from network.in_streams(finish, batches, _QUEUED)
 
 
-def summarise_only(job: Selection) -> Generator[Encoded, None, None]:
+def summarise_only(job: Selection, readers: Readers) -> Generator[Encoded, None, None]:
     """Yield the summaries of images that have their codes already."""
-
-    def work(chunk: list[tuple[int, Item]]) -> Encoded:
-        rows, summaries, failures = [], [np.empty(0, SUMMARIES)], dict[int, str]()
-        for group in _groups(job.decodable(chunk, failures)):
-            rows += [row for row, _ in group]
-            summaries.append(summarise([image.pixels for _, image in group]))
-        return Encoded(failures, rows, summaries=np.concatenate(summaries))
-
-    return ordered_map(work, chunks(job.source.items(job.rows), 16), cores())
+    return _decode_only(job, readers, ["summaries"])
 
 
-def find_unreadable(job: Selection) -> dict[int, str]:
+def find_unreadable(job: Selection, readers: Readers) -> dict[int, str]:
     """Decode without encoding, so that one error can list every bad file."""
-    failures: dict[int, str] = {}
-    tasks = chunks(job.source.items(job.rows), 16)
-    for _ in ordered_map(
-        lambda chunk: sum(1 for _ in job.decodable(chunk, failures)), tasks, cores()
-    ):
-        pass
-    return failures
+    parts = _decode_only(job, readers, [])
+    return {row: why for part in parts for row, why in part.failures.items()}
 
 
-def _groups(images: Iterator[tuple[int, Decoded]]) -> Iterator[list[tuple[int, Decoded]]]:
-    """Yield runs of images of one size, each small enough to hold as pixels."""
-    for (height, width, _), run in groupby(images, key=lambda pair: pair[1].pixels.shape):
-        group = []
-        for pair in run:
-            group.append(pair)
-            if len(group) * height * width >= _HELD_PIXELS:
-                yield group
-                group = []
-        if group:
-            yield group
+def _decode_only(
+    job: Selection, readers: Readers, notes: Sequence[str]
+) -> Generator[Encoded, None, None]:
+    apart = readers if readers.repay(len(job.rows)) else None
+    return ordered_map(
+        lambda chunk: _joined(list(_groups(job, chunk, notes, apart)), notes),
+        chunks(job.source.items(job.rows), _CHUNK),
+        readers.processes,
+    )
+
+
+def _groups(
+    job: Selection, chunk: Chunk, wanted: Sequence[str], readers: Readers | None
+) -> Iterator[Group]:
+    hashed = [(row, item, job.digests[row].tobytes()) for row, item in chunk]
+    run = readers.run if readers else in_this_process
+    return map(Group._make, run(reading.groups, hashed, job.crop, job.pixel_range, wanted))
+
+
+def _joined(groups: list[Group], notes: Sequence[str]) -> Encoded:
+    failures = {row: why for group in groups for row, why in group.failures.items()}
+    if not (groups := [group for group in groups if group.rows]):
+        return Encoded(failures)
+    arrays = {name: np.concatenate([getattr(group, name) for group in groups]) for name in notes}
+    return Encoded(failures, [row for group in groups for row in group.rows], arrays)

@@ -3,14 +3,16 @@
 import os
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from fidwitness.runtime.observer import Observer
+from fidwitness.runtime.run import Run
 from fidwitness.sources import pixel_range as ranges
-from fidwitness.sources.decode import sixteen_bit_peak
-from fidwitness.sources.source import Images, Item, Unreadable, chunks, content, digest, in_range
-from fidwitness.store.cache import Cache
+from fidwitness.sources import reading
+from fidwitness.sources.folder import Folder
+from fidwitness.sources.readers import in_this_process
+from fidwitness.sources.source import Images, chunks, in_range
 from fidwitness.workers import ordered_map
 
 # A file can change again within one tick of a coarse clock and keep its stamp.
@@ -33,9 +35,9 @@ class _Remembered:
     peaks: np.ndarray
 
 
-def hash_images(source: Images, named: str | None, cache: Cache, observer: Observer) -> Hashes:
+def hash_images(source: Images, named: str | None, run: Run) -> Hashes:
     """Hash a source, and settle the range of its 16-bit files unless it is `named`."""
-    digests, peaks, failures = _read(source, cache, observer)
+    digests, peaks, failures = _read(source, run)
     deep = np.flatnonzero(peaks >= 0)
     pixel_range = ranges.of_sixteen_bits(source.name, peaks[deep].tolist(), named)
     if pixel_range != ranges.SIXTEEN_BITS:  # the same file then gives other pixels
@@ -44,16 +46,14 @@ def hash_images(source: Images, named: str | None, cache: Cache, observer: Obser
     return Hashes(digests, failures, pixel_range)
 
 
-def _read(
-    source: Images, cache: Cache, observer: Observer
-) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
+def _read(source: Images, run: Run) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
     """Return each image's digest, its 16-bit peak or -1, and the failures."""
     count, now = len(source.names), time.time_ns()
     # Windows reports no change time, so a stamp would miss a file rewritten with its old date.
     stamps = None if os.name == "nt" else source.stamps()
     digests, known = np.zeros((count, 16), np.uint8), np.zeros(count, dtype=bool)
     peaks = np.full(count, -1, np.int32)
-    before = None if stamps is None else cache.load("hashes", source.identity, _Remembered)
+    before = None if stamps is None else run.cache.load("hashes", source.identity, _Remembered)
     if stamps is not None and before is not None and before.names:
         place = {name: row for row, name in enumerate(before.names)}
         old = np.array([place.get(name, -1) for name in source.names])
@@ -65,8 +65,13 @@ def _read(
     failures = {}
     rows = np.flatnonzero(~known).tolist()
     threads = 4 if stamps is None or np.median(stamps[:, 0]) > _LARGE_FILE else 1
-    with observer.task(f"Reading {source.name}", len(rows)) as advance:
-        for results in ordered_map(_hash_chunk, chunks(source.items(rows), 64), threads):
+    # What is in memory already is hashed as quickly as it could be sent.
+    apart = isinstance(source, Folder) and run.readers.repay(len(rows))
+    work = partial(run.readers.run if apart else in_this_process, reading.hashes)
+    threads = run.readers.processes if apart else threads
+    with run.observer.task(f"Reading {source.name}", len(rows)) as advance:
+        tasks = chunks(source.items(rows), 128)
+        for (results,) in ordered_map(lambda chunk: list(work(chunk)), tasks, threads):
             for row, result in results.items():
                 if isinstance(result, str):
                     failures[row] = result
@@ -78,16 +83,5 @@ def _read(
         trusted[list(failures)] = False
         names = [source.names[row] for row in np.flatnonzero(trusted)]
         remembered = _Remembered(names, stamps[trusted], digests[trusted], peaks[trusted])
-        cache.save("hashes", source.identity, remembered)
+        run.cache.save("hashes", source.identity, remembered)
     return digests, peaks, failures
-
-
-def _hash_chunk(chunk: list[tuple[int, Item]]) -> dict[int, tuple[bytes, int] | str]:
-    results: dict[int, tuple[bytes, int] | str] = {}
-    for row, item in chunk:
-        try:
-            data = content(item)
-            results[row] = digest(data), sixteen_bit_peak(data)
-        except Unreadable as error:
-            results[row] = str(error)
-    return results

@@ -62,6 +62,7 @@ class Loader:
         """Return every source's set by role, or raise one error that lists all their bad files."""
         for source in self.sources:
             agreement.check(source, self.protocol)
+        self._hash_while_loading()
         sets, unreadable = dict[str, MomentSet](), list[str]()
         for source in self.sources:
             if sets and self.network.built and not self.network.built.on_cpu:
@@ -78,6 +79,7 @@ class Loader:
     def load(self, source: Source, per_image: bool = True, check_only: bool = False) -> MomentSet:
         """Load one source. Without `per_image`, a file that has moments gives only those.
 
+        Images then go without summaries, which take as long as decoding.
         Once a run has met a bad file it has `check_only`, to list the others without encoding.
         """
         agreement.check(source, self.protocol)
@@ -96,7 +98,7 @@ class Loader:
         if isinstance(source, PeerMoments) and (not source.sample or self._uses_moments(source)):
             peer = assembling.moments_of_peer(source)
         if source.images and (per_image or not peer):
-            return self._from_images(source.images, check_only, peer)
+            return self._from_images(source.images, per_image, check_only, peer)
         return MomentSet(source=source.name, protocol=self.protocol, count=None, **peer)
 
     def key(self, images: Images) -> str:
@@ -109,8 +111,19 @@ class Loader:
         """Hash a source once, so that all that a run says of it is of the same images."""
         if images not in self._hashed:
             named = self.settings.pixel_range
-            self._hashed[images] = hash_images(images, named, self.run.cache, self.observer)
+            self._hashed[images] = hash_images(images, named, self.run)
         return self._hashed[images]
+
+    def _hash_while_loading(self) -> None:
+        """With much to encode and nothing cached, load the network meanwhile."""
+        sources = [source for source in self.sources if isinstance(source, Images)]
+        # A caller that has imported torch may have a current GPU, which only its own thread knows.
+        if "torch" in sys.modules or any(images.refused for images in sources):
+            return
+        if sum(len(images.names) for images in sources) > 5000 and not self.store.shards():
+            in_background(self.network.encoder)
+            for images in sources:
+                self._hashes(images)
 
     def _uses_moments(self, source: PeerMoments) -> bool:
         """Whether an ADM reference's moments suit this run; the user is told."""
@@ -126,22 +139,22 @@ class Loader:
         )
         return False
 
-    def _from_images(self, images: Images, check_only: bool, peer: dict[str, Any]) -> ImageSet:
+    def _from_images(
+        self, images: Images, summarise: bool, check_only: bool, peer: dict[str, Any]
+    ) -> ImageSet:
         strict = not self.settings.skip_unreadable
         check_only = check_only or (strict and bool(images.refused))
-        # A caller that has imported torch may have a current GPU, which only its own thread knows.
-        early = not check_only and len(images.names) > 5000 and "torch" not in sys.modules
-        if early and not self.store.shards():
-            in_background(self.network.encoder)  # nothing is cached; load while hashing
         hashes = self._hashes(images)
         digests, failures = hashes.digests, dict(hashes.failures)
         arrays: dict[str, Any] = {
             "codes": np.empty((len(digests), self.protocol.width), np.float32),
             "facts": np.zeros(len(digests), FACTS),
-            "summaries": np.zeros(len(digests), SUMMARIES),
         }
         done = self.store.fetch(digests, codes=arrays["codes"], facts=arrays["facts"])
-        summarised = self.summaries.fetch(digests, summaries=arrays["summaries"])
+        summarised = np.ones(len(digests), dtype=bool)
+        if summarise:
+            arrays["summaries"] = np.zeros(len(digests), SUMMARIES)
+            summarised = self.summaries.fetch(digests, summaries=arrays["summaries"])
         done[list(failures)] = summarised[list(failures)] = True
 
         # Equal files are encoded once.
@@ -153,11 +166,10 @@ class Loader:
         copies = np.flatnonzero(~original & ~(done & summarised)).tolist()
         for part, encode in ((job, True), (rest, False)):
             if part.rows and not check_only and not (strict and failures):
-                wanted = arrays if encode else {"summaries": arrays["summaries"]}
-                failures |= _fill(wanted, done, self._process(part, encode, summarised), strict)
+                failures |= _fill(arrays, done, self._process(part, encode, summarised), strict)
         if check_only or (strict and failures):
             failures |= encoding.find_unreadable(
-                replace(job, rows=[row for row in job.rows if not done[row]])
+                replace(job, rows=[row for row in job.rows if not done[row]]), self.run.readers
             )
         for array in arrays.values():
             array[copies] = array[twin[copies]]
@@ -189,29 +201,32 @@ class Loader:
     ) -> Generator[Encoded, None, None]:
         """Yield the job's summaries, and with `encode` its codes, caching them as they come."""
         title = f"{'Encoding' if encode else 'Decoding'} {job.source.name}"
+        lacking = not summarised[job.rows].all()
+        parts = (
+            self._encode(job, lacking) if encode else encoding.summarise_only(job, self.run.readers)
+        )
         with (
             self.observer.task(title, len(job.rows)) as advance,
             closing(self.store),
             closing(self.summaries),
-            closing(self._encode(job) if encode else encoding.summarise_only(job)) as chunks,
+            closing(parts) as chunks,
         ):
             for chunk in chunks:
-                digests = job.digests[chunk.rows]
+                digests, found = job.digests[chunk.rows], chunk.arrays
                 if encode and chunk.rows:
-                    self.store.add(digests, codes=chunk.codes, facts=chunk.facts)
+                    self.store.add(digests, codes=found["codes"], facts=found["facts"])
                 if not summarised[chunk.rows].all():
-                    self.summaries.add(digests, summaries=chunk.summaries)
+                    self.summaries.add(digests, summaries=found["summaries"])
                 advance(len(chunk.rows) + len(chunk.failures))
                 yield chunk
 
-    def _encode(self, job: Selection) -> Generator[Encoded, None, None]:
+    def _encode(self, job: Selection, summaries: bool) -> Generator[Encoded, None, None]:
         if not self._fast_checked:
             self._check_fast(job)
-        local = partial(
-            encoding.encode, encoder=self.network.encoder, threads=self.settings.num_workers
-        )
-        ranks = RANKS.get()
-        return ranks.share(job, self.protocol, self.settings, local) if ranks else local(job)
+        if ranks := RANKS.get():
+            yield from ranks.share(job, self.network, summaries)
+        else:
+            yield from encoding.encode(job, self.network.encoder, self.run.readers, summaries)
 
     def _check_fast(self, job: Selection) -> None:
         rows = job.rows[:: max(1, len(job.rows) // 8)][:8]
@@ -239,8 +254,8 @@ def _fill(
     failures = dict[int, str]()
     with closing(chunks):
         for chunk in chunks:
-            for name in arrays if chunk.rows else ():
-                arrays[name][chunk.rows] = getattr(chunk, name)
+            for name, values in chunk.arrays.items():
+                arrays[name][chunk.rows] = values
             done[chunk.rows] = True
             failures |= chunk.failures
             if strict and failures:

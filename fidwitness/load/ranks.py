@@ -29,9 +29,11 @@ from fidwitness.load import encoding
 from fidwitness.load.encoding import Encoded
 from fidwitness.load.opening import open_source
 from fidwitness.protocol import Protocol
+from fidwitness.runtime.network import Network
 from fidwitness.runtime.settings import Settings
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.pictures import Selection
+from fidwitness.sources.readers import Readers
 from fidwitness.sources.source import Given
 from fidwitness.sources.summaries import SUMMARIES
 from fidwitness.workers import cores
@@ -48,14 +50,13 @@ class _Order:
     protocol: Protocol
     settings: Settings
     sixteen_bit_range: str  # as rank 0 settled it
+    summaries: bool
 
 
 @dataclass(frozen=True)
 class _Reply:
     places: list[int]  # in the order's names
-    codes: bytes
-    facts: bytes
-    summaries: bytes
+    arrays: dict[str, bytes]
     failures: dict[int, str]
 
 
@@ -68,13 +69,10 @@ class Ranks:
         self._unread: Callable[..., Iterator[Encoded]] | None = None  # of a job cut short
 
     def share(
-        self,
-        job: Selection,
-        protocol: Protocol,
-        settings: Settings,
-        local: Callable[..., Generator[Encoded, None, None]],
+        self, job: Selection, network: Network, summaries: bool
     ) -> Generator[Encoded, None, None]:
         """On rank 0: deal the rows out, encode one share, and yield all codes as they arrive."""
+        protocol, settings = network.protocol, network.run.settings
         if self._unread:
             for _ in self._unread(wait=True):
                 pass
@@ -82,7 +80,9 @@ class Ranks:
         for rank in range(1, self.size):
             rows = job.rows[rank :: self.size]
             names, digests = [job.source.names[row] for row in rows], job.digests[rows].tobytes()
-            order = _Order(job.source.name, names, digests, protocol, settings, job.pixel_range)
+            order = _Order(
+                job.source.name, names, digests, protocol, settings, job.pixel_range, summaries
+            )
             _send(order, rank)
             threading.Thread(
                 target=_collect, args=(rank, rows, protocol.width, arrived), daemon=True
@@ -103,7 +103,7 @@ class Ranks:
 
         self._unread = others
         own = replace(job, rows=job.rows[:: self.size])
-        with closing(local(own, threads=settings.num_workers or _threads())) as chunks:
+        with closing(_encode(own, network.encoder, settings, summaries)) as chunks:
             for chunk in chunks:
                 yield chunk
                 yield from others(wait=False)
@@ -140,11 +140,10 @@ def _fill(order: _Order) -> Iterator[_Reply]:
     job = Selection(source, sorted(place_of), digests, order.protocol.crop, order.sixteen_bit_range)
 
     encoder = partial(_encoder, order.protocol, order.settings)
-    for chunk in encoding.encode(job, encoder, order.settings.num_workers or _threads()):
+    for chunk in _encode(job, encoder, order.settings, order.summaries):
         failures = {place_of[row]: why for row, why in chunk.failures.items()}
         places = [place_of[row] for row in chunk.rows]
-        noted = chunk.facts.tobytes(), chunk.summaries.tobytes()
-        yield _Reply(places, chunk.codes.tobytes(), *noted, failures)
+        yield _Reply(places, {name: a.tobytes() for name, a in chunk.arrays.items()}, failures)
 
 
 @cache
@@ -158,21 +157,25 @@ def _encoder(protocol: Protocol, settings: Settings) -> Encoder:
     return Encoder(protocol, weights.path, settings.device, settings.batch_size, host)
 
 
-def _threads() -> int:
-    """Return this rank's share of the machine's cores."""
-    return max(1, cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+def _encode(
+    job: Selection, encoder: Callable[[], Encoder], settings: Settings, summaries: bool
+) -> Generator[Encoded, None, None]:
+    """Encode on this rank's share of the machine's cores."""
+    share = max(1, cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+    with closing(Readers(settings.num_workers or share)) as readers:
+        yield from encoding.encode(job, encoder, readers, summaries)
 
 
 def _collect(rank: int, rows: list[int], width: int, arrived: queue.SimpleQueue) -> None:
+    kinds = {"codes": np.dtype((np.float32, (width,))), "facts": FACTS, "summaries": SUMMARIES}
     try:
         while (reply := _receive(_Reply | str | None, rank)) is not None:
             if isinstance(reply, str):
                 raise InputError(f"Rank {rank}: {reply}")
-            codes = np.frombuffer(reply.codes, np.float32).reshape(-1, width)
             failures = {rows[place]: why for place, why in reply.failures.items()}
             done = [rows[place] for place in reply.places]
-            noted = np.frombuffer(reply.facts, FACTS), np.frombuffer(reply.summaries, SUMMARIES)
-            arrived.put(Encoded(failures, done, codes, *noted))
+            arrays = {name: np.frombuffer(data, kinds[name]) for name, data in reply.arrays.items()}
+            arrived.put(Encoded(failures, done, arrays))
         arrived.put(None)
     except InputError as error:
         arrived.put(error)

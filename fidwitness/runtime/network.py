@@ -1,8 +1,10 @@
 """A run's network. It is built, and torch is imported, only when the cache cannot answer."""
 
+import ctypes
+import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,20 +13,23 @@ import numpy as np
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.host import Host
 from fidwitness.encoders.weights import Weights
+from fidwitness.errors import InputError
 from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.protocol import Protocol
 from fidwitness.runtime.run import Run
-from fidwitness.workers import collector_paused
+from fidwitness.workers import collector_paused, cores
 
 if TYPE_CHECKING:
     from fidwitness.encoders.encoder import Encoder
+
+# Products that a core gets through in a search while torch and CUDA would still be loading.
+_WORTH_A_GPU = 10**10
 
 
 @dataclass(frozen=True)
 class Classifier:
     weight: np.ndarray
     bias: np.ndarray
-    imagenet_classes: list[str]  # in the order of inception-imagenet; the FID weights differ
 
 
 class Network:
@@ -62,17 +67,34 @@ class Network:
         if found is None and self.weights is not None:
             from fidwitness.encoders import networks
 
-            found = Classifier(*networks.classifier(self.weights.path), networks.imagenet_classes())
+            found = Classifier(*networks.classifier(self.weights.path))
             cache.save("classifiers", key, found)
         return found
 
     @contextmanager
-    def backend(self) -> Iterator[Backend]:
-        """Yield where neighbour searches should run: on the GPU, if the encoder already is."""
-        if self.built is None or self.built.device.type != "cuda":
+    def backend(self, pairs: int) -> Iterator[Backend]:
+        """Yield where a search over that many `pairs` of images should run."""
+        wanted, device = self.run.settings.device, self.built.device if self.built else None
+        long = pairs * self.protocol.width > _WORTH_A_GPU * cores()
+        if device is None and long and wanted.startswith(("auto", "cuda")) and _has_cuda_driver():
+            with collector_paused():
+                from fidwitness.encoders import devices
+
+            with suppress(InputError):  # nothing here needs the device that was named
+                device = devices.choose(wanted, Host())
+        if device is None or device.type != "cuda":
             yield HOST
         else:
-            from fidwitness.encoders.devices import neighbour_backend
+            from fidwitness.encoders import devices, torch_state
 
-            with self.built.running():
-                yield neighbour_backend(self.built.device)
+            with torch_state.exact(device), devices.memory_errors():
+                yield devices.neighbour_backend(device)
+
+
+def _has_cuda_driver() -> bool:
+    """Asking torch would take seconds, on a machine that may have no GPU."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

@@ -8,8 +8,9 @@ from typing import Any
 
 from fidwitness.runtime.observer import Observer
 from fidwitness.runtime.settings import Settings
+from fidwitness.sources.readers import Readers
 from fidwitness.store.cache import Cache
-from fidwitness.workers import within_quota
+from fidwitness.workers import cores, within_quota
 
 # The command line puts its own here. A call from Python gets one that logs.
 OBSERVER: ContextVar[Observer | None] = ContextVar("observer", default=None)
@@ -20,6 +21,7 @@ class Run:
     settings: Settings
     cache: Cache
     observer: Observer
+    readers: Readers
 
     def trim_cache(self) -> None:
         if self.cache.grown:
@@ -30,9 +32,11 @@ class Run:
 def start(arguments: Mapping[str, Any]) -> Iterator[Run]:
     """Begin a run with the shared options among a call's `arguments`."""
     settings, observer = Settings.of(arguments), OBSERVER.get() or Observer()
-    run = Run(settings, Cache(settings.cache_dir, observer.notice), observer)
+    readers = Readers(settings.num_workers or cores())
+    run = Run(settings, Cache(settings.cache_dir, observer.notice), observer, readers)
     try:
         with within_quota():
             yield run
     finally:
+        readers.close()
         run.trim_cache()

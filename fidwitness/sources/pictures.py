@@ -9,9 +9,9 @@ import numpy as np
 
 from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.errors import InputError
-from fidwitness.sources import reference
+from fidwitness.sources import reading, reference
 from fidwitness.sources.decode import Decoded, decode
-from fidwitness.sources.source import Images, Item, Unreadable, content, digest, in_range
+from fidwitness.sources.source import Images, Item, Unreadable
 from fidwitness.workers import cores, ordered_map
 
 THUMBNAIL_ARRAYS = ["thumbnails", "thumbnail_ends"]
@@ -28,12 +28,7 @@ class Selection:
     pixel_range: str  # of its 16-bit files
 
     def decode(self, row: int, item: Item) -> Decoded:
-        data = content(item)
-        # Otherwise the new image's code would be cached for good under the old one's digest.
-        now, then = digest(data), self.digests[row].tobytes()
-        if now != then and in_range(now, self.pixel_range) != then:
-            raise Unreadable("it changed while it was being read")
-        return decode(data, self.crop, self.pixel_range)
+        return reading.unchanged(item, self.digests[row].tobytes(), self.crop, self.pixel_range)
 
     def decodable(
         self, chunk: list[tuple[int, Item]], failures: dict[int, str]

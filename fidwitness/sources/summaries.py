@@ -41,7 +41,7 @@ def summarise(images: list[np.ndarray]) -> np.ndarray:
     """Return one `SUMMARIES` record for each of several uint8 (h, w, 3) images of one size."""
     found = np.zeros(len(images), SUMMARIES)
     down, across = (_spread(length, _SAMPLES) for length in images[0].shape[:2])
-    sampled = np.stack([image[down[:, None], across] for image in images])
+    sampled = np.stack([image.take(down, 0).take(across, 1) for image in images])
     planes = colours.to_planes(sampled)
     found["mean"] = planes.mean(axis=(2, 3))
     variance = _shrunk(planes, _COARSE).var(axis=(2, 3))

@@ -6,19 +6,23 @@ from typing import Any
 from fidwitness.encoders.models import Forward, Model, OnHub
 
 
-def _tuned(*arguments: Any) -> Forward:
+def _build(
+    encoder: str, state: Any, width: int, device: Any, number_type: Any, plain: bool = False
+) -> Forward:
+    from fidwitness.encoders import kernels
     from fidwitness.encoders.inception import Inception
 
-    return Inception(*arguments)
+    chosen = kernels.PLAIN if plain else kernels.tuned(device)
+    return Inception(encoder, state, width, device, number_type, chosen)
 
 
-def _plain(*arguments: Any) -> Forward:
-    from fidwitness.encoders.plain import Plain  # torchvision takes a second or two to load
-
-    return Plain(*arguments)
-
-
-_model = partial(Model, widths=(64, 192, 768, 2048), build=_tuned, plain=_plain, is_inception=True)
+_model = partial(
+    Model,
+    widths=(64, 192, 768, 2048),
+    build=_build,
+    plain=partial(_build, plain=True),
+    is_inception=True,
+)
 INCEPTION_FID = _model("inception-fid")
 INCEPTION_IMAGENET = _model(
     "inception-imagenet",
