@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fidwitness
+from fidwitness.analyse.run import tracks
 from fidwitness.maths import attributes
 
 COLOURS = ["black", "blond", "<b>red", "white"]
@@ -78,6 +79,48 @@ def test_the_fakes_own_table_is_counted(rng):
     assert [(w.view, w.side) for w in result.findings] == [("labels", "under")]
 
 
+def table_checks(result):
+    return " ".join(check.message for check in result.checks if check.kind == "label-table")
+
+
+def test_a_table_of_what_was_asked_for_does_not_hide_a_loss(rng):
+    codes, columns = faces(rng, colours=(1, 1, 0, 1))
+    fake = saved("fake", codes, columns | {"hair": faces(rng)[1]["hair"]})
+    result = fidwitness.compare("real.npy", fake, labels="real.csv", fake_labels="fake.csv")
+    red = by_title(result)["hair = <b>red"]
+    assert (red.basis, red.verdict, by_title(result)["glasses"].basis) == (
+        "estimated",
+        "rare",
+        "counted",
+    )
+    assert "do not look as it says: hair" in table_checks(result)
+
+
+def test_another_spelling_is_no_loss(rng):
+    kinds = rng.choice(["plain", "grey"], (2, 700), p=[0.94, 0.06])
+    saved("real", faces(rng)[0], {"wall": kinds[0]})
+    fake = saved(
+        "fake", faces(rng)[0], {"wall": np.char.replace(kinds[1], "e", "a"), "a": kinds[1]}
+    )
+    result = fidwitness.compare("real.npy", fake, labels="real.csv", fake_labels="fake.csv")
+    assert not result.findings and not any(row.significant for row in result.attributes)
+    assert "spelling: wall = gray" in table_checks(result)
+    assert "no such column: a" in table_checks(result)
+
+
+def test_values_that_are_too_rare_to_read_leave_the_others_shares_alone(rng):
+    codes, columns = faces(rng)
+    cells = np.array([COLOURS.index(each) for each in columns["hair"]])
+    cells[:100] = 4 + np.arange(100) // 5
+    reader = attributes.fit(codes, cells[:, None], np.arange(700) % 6)
+    assert reader.real == pytest.approx(np.bincount(cells)[:4] / 700)
+
+
+def test_a_checkpoint_is_not_blamed_for_a_later_ones_loss():
+    reals, *run = ((share, share, share, 250) for share in (0.2, 0.14, 0.06, 0.07))
+    assert tracks._events(reals, run, 0.0005, True, lambda a, b: 0) == {1: "rare"}
+
+
 def test_a_column_does_not_drag_a_correlated_one_along(rng):
     result = fidwitness.compare("real.npy", faces(rng, glasses=0)[0], labels="real.csv")
     rows = by_title(result)
@@ -115,6 +158,6 @@ def test_a_gate_loses_a_value(cli, rng):
 
 def test_a_run_follows_a_value(rng):
     run = {f"s{i}": faces(rng, 400, glasses=0.3 * (i < 2))[0] for i in range(4)}
-    tracks = {t.label: t for t in fidwitness.batch("real.npy", run, labels="real.csv").modes}
-    assert [(e.kind, e.checkpoint) for e in tracks["glasses"].events] == [("dropped", "s2")]
-    assert "lucky" not in tracks and not tracks["hair = white"].events
+    found = {t.label: t for t in fidwitness.batch("real.npy", run, labels="real.csv").modes}
+    assert [(e.kind, e.checkpoint) for e in found["glasses"].events] == [("dropped", "s2")]
+    assert "lucky" not in found and not found["hair = white"].events

@@ -43,6 +43,15 @@ SAVED = {
     "pandas' index": lines([(str(i), *r) for i, r in enumerate(ROWS)], ("", *HEADER)),
     "the name last": lines([row[::-1] for row in ROWS[::-1]], HEADER[::-1]),
     "another first column": lines(header=("image_id", *HEADER[1:])),
+    "row numbers that are images' names too": lines(
+        [(str(i), f"{11 - i:04}", *row[1:]) for i, row in enumerate(ROWS[::-1])],
+        ("id", "image", *HEADER[1:]),
+    ),
+    "a number first that names no image": lines(
+        [(str(i + 50), str(i), *row[1:]) for i, row in enumerate(ROWS)], ("id", "n", *HEADER[1:])
+    ),
+    "an accent typed another way": lines().replace("é", "e\u0301", 1),
+    "a JSON object by file name": json.dumps({r.pop("file_name"): r for r in records()}),
     "a row twice": lines([*ROWS, ROWS[0]]),
     "two tables joined": lines(ROWS[:5]) + lines(ROWS[5:]),
     "capitals": lines([(ROWS[0][0], "RED ", "Yes"), *ROWS[1:]]),
@@ -103,6 +112,7 @@ def test_celebas_list(real):
         (renamed(lambda i: f"other-{i}.png"), "no row names one of the images"),
         (lines([*ROWS, (ROWS[0][0], "black", "no")]), "0000.png has both red and black"),
         (lines([*ROWS, (*ROWS[0], "extra")]), "line 14 has 4 cells"),
+        (lines().replace(",black", ',"black', 1), "line 3 opens a quote"),
         (lines(header=("file_name", "hair", "hair")), "two columns are called hair"),
         (lines([(r[0], f"face {r[0]}") for r in ROWS], HEADER[:2]), "no column holds categories"),
         ('{"file_name": "0000.png", "hair": "red"}\n{"file_', "line 2"),

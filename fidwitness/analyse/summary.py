@@ -121,7 +121,8 @@ def _clause(w: Witness, result: Comparison, later: bool) -> str:
     if w.whole_class:
         return _of_class(next(row for row in result.classes if row.label == w.label))
     if value := w.attribute:
-        return f"{value.title} is too {value.verdict}, {_sizes(value.real_share, value.fake_share)}"
+        sizes = _sizes(value.real_share, value.fake_share, value.basis == "estimated")
+        return f"{value.title} is too {value.verdict}, {sizes}"
     if w.view == "repeats":
         return f"{w.remarks or 'some'} images come again and again, {sizes}"
     remarks = f" ({w.remarks})" if w.remarks else ""
@@ -136,8 +137,8 @@ def _of_class(row: ClassRow) -> str:
     return f"the class {row.label} is too {row.verdict}, {sizes}"
 
 
-def _sizes(real: float | None, fake: float | None) -> str:
-    return f"at {percent(fake)} of fakes to {percent(real)} of reals"
+def _sizes(real: float | None, fake: float | None, estimated: bool = False) -> str:
+    return f"at {'an estimated ' * estimated}{percent(fake)} of fakes to {percent(real)} of reals"
 
 
 def percent(share: float | None) -> str:

@@ -163,6 +163,7 @@ def _list_faults(result: "Comparison") -> None:
 
 
 def _list_questions(result: "Comparison") -> None:
+    from fidwitness.cli.terminal import say
     from fidwitness.write import asked, words
 
     rows = [
@@ -173,6 +174,7 @@ def _list_questions(result: "Comparison") -> None:
         for q in result.questions
     ]
     _table("Questions", ["real", "fake", "p"], rows)
+    say(asked.NO_COUNT)
 
 
 def _list_attributes(result: "Comparison") -> None:
@@ -197,7 +199,7 @@ def _list_attributes(result: "Comparison") -> None:
     tested = sum(row.p_value is not None for row in result.attributes)
     if rows:
         _table(
-            f"Attributes: {len(off)} of {tested} differ",
+            f"Attributes: {len(off)} of {tested} tested values differ",
             ["real", "fake", "95% interval", "p"],
             rows,
         )

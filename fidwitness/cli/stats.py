@@ -66,7 +66,7 @@ def announce(result: "Reference", json: bool) -> None:
     if result.categories:
         say(visible(f"The categories are those under {', '.join(result.categories)}."))
     if result.table and (left := result.table.passed_over):
-        say(visible(f"It holds nothing of {', '.join(left)}, which are no categories."))
+        say(visible(f"Only categories are kept, so it holds nothing of {', '.join(left)}."))
     if result.table and result.table.mismatch:
         say(visible(result.table.mismatch))
     if skipped:

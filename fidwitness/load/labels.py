@@ -38,7 +38,8 @@ def _named_table(path: Path, source: Source) -> Table:
     if not (table := tables.read(files, source.names, source.root)).columns:
         raise InputError(
             f"{path}: no column holds categories, or yes and no. A column of categories has up to "
-            f"{tables.MAX_VALUES} short values that recur; captions and measurements are not used."
+            f"{tables.MAX_VALUES} short values, most of which come twice or more; captions and "
+            "measurements are not used."
         )
     return table
 

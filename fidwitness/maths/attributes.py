@@ -18,7 +18,7 @@ from fidwitness.maths.shares import Plane, Shares
 # Without that C is mere noise there, which would spread to the rest.
 _OWN_EFFECT = 4
 # The least part of a reading's variance that the attribute causes. With less, a thousand images
-# cannot tell a tenth of them from none.
+# cannot tell a tenth of them from none, and its noise would widen the others' intervals.
 _RELIABLE = 0.1
 _SINGULAR = 1e-6  # a column's values sum to 1
 
@@ -28,7 +28,6 @@ class Reader:
     """Reads g values, each of some column, from points (n, k)."""
 
     values: np.ndarray  # (g, 2): the column, and the value's number in it
-    seen: np.ndarray  # (g,) whether its readings are worth having
     classifiers: list[list[Partition]]  # by fold, and by column
     unmixing: np.ndarray  # (outputs, g)
     offset: np.ndarray  # (g,)
@@ -78,7 +77,9 @@ def fit(points: np.ndarray, cells: np.ndarray, folds: np.ndarray) -> Reader | No
             cut = discriminant(points[rows], numbers[rows], len(common))
             classifiers[fold].append(replace(cut, offsets=cut.offsets + np.log(has.sum(axis=0))))
         values += [(column, value) for value in common]
-        parts.append(np.where(known[:, None], has, has[known].mean(axis=0)))
+        # The rarer values cannot be read, so they are taken to keep their part of the whole.
+        part = known.sum() / np.sum(own >= 0)
+        parts.append(part * np.where(known[:, None], has, has[known].mean(axis=0)))
     if not values:
         return None
     truth, outputs = np.hstack(parts), _outputs(classifiers, points, folds)
@@ -86,26 +87,27 @@ def fit(points: np.ndarray, cells: np.ndarray, folds: np.ndarray) -> Reader | No
     inverse = np.linalg.pinv(design.T @ design, _SINGULAR, hermitian=True)
     effects = inverse @ design.T @ centred
     noise = np.sum((centred - design @ effects) ** 2, axis=0) / max(len(truth) - len(values), 1)
-    if not (kept := np.diag(effects) > _OWN_EFFECT * np.sqrt(noise * np.diag(inverse))).any():
-        return None
-    design, real = design[:, kept], truth[:, kept].mean(axis=0)
-    solve = np.linalg.pinv(design, _SINGULAR)
-    unmixing = np.zeros((len(values), kept.sum()))
-    unmixing[kept] = np.linalg.pinv(solve @ centred[:, kept], _SINGULAR)
-    readings = centred @ unmixing
-    errors = readings - design
-    return Reader(
-        np.array(values)[kept],
-        design.var(axis=0) >= _RELIABLE * (design.var(axis=0) + errors.var(axis=0)),
-        classifiers,
-        unmixing,
-        real - outputs.mean(axis=0) @ unmixing,
-        real + [readings.min(axis=0), readings.max(axis=0)],
-        design,
-        errors,
-        real,
-        shares.Plane.of(points, design @ (solve @ points), np.linalg.matrix_rank(design)),
-    )
+    kept = np.flatnonzero(np.diag(effects) > _OWN_EFFECT * np.sqrt(noise * np.diag(inverse)))
+    while len(kept):
+        solve = np.linalg.pinv(own := design[:, kept], _SINGULAR)
+        unmixing = np.zeros((len(values), len(kept)))
+        unmixing[kept] = np.linalg.pinv(solve @ centred[:, kept], _SINGULAR)
+        readings, real = centred @ unmixing, truth[:, kept].mean(axis=0)
+        reliability = own.var(axis=0) / (own.var(axis=0) + (readings - own).var(axis=0))
+        if reliability.min() >= _RELIABLE:
+            return Reader(
+                np.array(values)[kept],
+                classifiers,
+                unmixing,
+                real - outputs.mean(axis=0) @ unmixing,
+                real + [readings.min(axis=0), readings.max(axis=0)],
+                own,
+                readings - own,
+                real,
+                shares.Plane.of(points, own @ (solve @ points), np.linalg.matrix_rank(own)),
+            )
+        kept = np.delete(kept, reliability.argmin())
+    return None
 
 
 def _outputs(

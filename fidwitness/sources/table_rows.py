@@ -48,7 +48,12 @@ def images_of(location: str, cells: Sequence[str], names: Sequence[str], root: s
     return found
 
 
+def stem(path: str) -> str:
+    """Return what is left of a file's name when all that may differ is taken away."""
+    return _parts(path)[-1]
+
+
 def _parts(path: str) -> Parts:
     *folders, file = spelling(path).casefold().split("/")
-    stem = file.rpartition(".")[0] if is_image(file) else file
-    return *folders, (stem.lstrip("0") or "0") if stem.isdigit() else stem
+    bare = file.rpartition(".")[0] if is_image(file) else file
+    return *folders, (bare.lstrip("0") or "0") if bare.isdigit() else bare

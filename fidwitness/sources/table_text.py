@@ -5,15 +5,18 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from fidwitness.errors import InputError, reading
 from fidwitness.sources.limits import MAX_COLUMNS, MAX_TABLE_BYTES
 from fidwitness.sources.listing import is_image
+from fidwitness.sources.table_rows import stem
 
 _KEY = re.compile(r"file[ _-]?name", re.I)
+_LIKELY_KEY = re.compile(r"image|img|file|path", re.I)
+_END = "end-of-the-table"
 _ROW_NUMBERS = ("", "Unnamed: 0")  # pandas' names for its index
 _DELIMITERS = "\t,;| "
 _SAMPLE = 200  # lines that show a table's layout
@@ -37,7 +40,8 @@ def text_of(location: str, data: bytes) -> str:
         return data.decode(json.detect_encoding(data))
 
 
-def parse(location: str, data: bytes) -> Rows:
+def parse(location: str, data: bytes, names: Sequence[str]) -> Rows:
+    """Read a table of the images with these `names`."""
     text = text_of(location, data)
     with reading(location, "the table", "Mend it, or save it again as CSV."):
         rows = _of_json(text) if re.match(r"\s*(\[\s*)?\{", text) else _of_delimited(text)
@@ -52,7 +56,7 @@ def parse(location: str, data: bytes) -> Rows:
             f"{location}: {len(header):,} columns are over the limit of {MAX_COLUMNS}. Keep those "
             "that you need."
         )
-    key = _key(header, body)
+    key = _key(header, body, names)
     kept = [place for place, name in enumerate(header) if place != key and name not in _ROW_NUMBERS]
     columns = [header[place] for place in kept]
     if twice := [name for name, count in Counter(columns).items() if count > 1]:
@@ -60,12 +64,22 @@ def parse(location: str, data: bytes) -> Rows:
     return Rows(columns, [row[key] for row in body], [[row[i] for i in kept] for row in body])
 
 
-def _key(header: list[str], body: list[list[str]]) -> int:
-    """Return the column that names the images."""
+def _key(header: list[str], body: list[list[str]], names: Sequence[str]) -> int:
+    """Return the column that names the images. Row numbers can match some of them by chance."""
+    stems, some = set(map(stem, names)), body[:: len(body) // _SAMPLE or 1]
+    matches = [len({stem(cell) for cell in column} & stems) for column in zip(*some, strict=True)]
 
-    def merit(place: int) -> tuple[bool, ...]:
-        files = any(is_image(row[place].rpartition("/")[2]) for row in body[:_SAMPLE])
-        return bool(_KEY.fullmatch(header[place])), files, header[place] not in _ROW_NUMBERS
+    def merit(place: int) -> tuple[int, ...]:
+        name, files = header[place], any(is_image(row[place].rpartition("/")[2]) for row in some)
+        fits, likely = 2 * matches[place] >= max(matches), bool(_LIKELY_KEY.search(name))
+        return (
+            bool(_KEY.fullmatch(name)),
+            files,
+            fits,
+            name not in _ROW_NUMBERS,
+            likely,
+            matches[place],
+        )
 
     return max(range(len(header)), key=merit)
 
@@ -75,6 +89,8 @@ def _of_json(text: str) -> list[list[str]]:
     text = text.strip()
     while at < len(text):
         value, at = decoder.raw_decode(text, at)
+        if isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()):
+            value = [{"file_name": name} | each for name, each in value.items()]
         records += value if isinstance(value, list) else [value]
         at += len(space.findall(text, at, at + 1024)[0])
     header = list(dict.fromkeys(name for record in records for name in record))
@@ -101,12 +117,16 @@ def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 def _of_delimited(text: str) -> list[list[str]]:
     def evenness(delimiter: str) -> tuple[bool, int]:
         """Whether it cuts a file's name out of the lines, and how many it cuts alike."""
-        some = [row for _, row in islice(_split(text[: 2**16], delimiter), _SAMPLE) if row[1:]]
-        widths = Counter(map(len, some))
-        most = 2 * len(some) > len(text[: 2**16].strip().splitlines()[:_SAMPLE])
+        lines = text[: 2**16].strip().splitlines()[:_SAMPLE]  # each alone, as a quote may be open
+        some = [row for line in lines for _, row in _split(line, delimiter) if row[1:]]
+        widths, most = Counter(map(len, some)), 2 * len(some) > len(lines)
         return (most and delimiter != " "), max(widths.values(), default=0)
 
-    numbered = list(_split(text, delimiter := max(_DELIMITERS, key=evenness)))
+    delimiter = max(_DELIMITERS, key=evenness)
+    *numbered, (_, last) = _split(f"{text}\n{_END}", delimiter)
+    if last != [_END]:  # a cell has swallowed the rest
+        line = numbered[-1][0] + 1 if numbered else 1
+        raise ValueError(f"line {line} opens a quote that is never closed")
     rows = [row for _, row in numbered]
     if not rows:
         return []

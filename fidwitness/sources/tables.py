@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -30,9 +31,9 @@ def read(files: Mapping[str, tuple[str, bytes]], names: Sequence[str], root: str
     cells, unmatched, listed = dict[str, list[str]](), 0, np.zeros(len(names), dtype=bool)
     clashes = dict[str, str]()
     for location, (folder, data) in files.items():
-        rows = table_text.parse(location, data)
         inside = [place for place, name in enumerate(names) if name.startswith(folder)]
         own = [names[place].removeprefix(folder) for place in inside]
+        rows = table_text.parse(location, data, own)
         places = table_rows.images_of(location, rows.images, own, f"{root}/{folder}") if own else []
         matched = [(inside[p], row) for p, row in zip(places, rows.cells, strict=False) if p >= 0]
         unmatched += len(rows.images) - len(matched)
@@ -46,8 +47,8 @@ def read(files: Mapping[str, tuple[str, bytes]], names: Sequence[str], root: str
     location = ", ".join(files)
     if not listed.any():
         raise InputError(
-            f"{location}: no row names one of the images. The last table begins with "
-            f"{rows.images[0]}, and the images with {names[0]}. Check that it is of these images."
+            f"{location}: no row names one of the images. One row has {rows.images[0]}, and "
+            f"one image is {names[0]}. Check that it is of these images."
         )
     found = {name: _categories(name, column, listed) for name, column in cells.items()}
     kept = [each for each in found.values() if each]
@@ -66,7 +67,7 @@ def _categories(
 ) -> tuple[Column, np.ndarray] | None:
     """Return a column and each image's number in it, if it holds categories."""
     spellings, spelled = Counter(cells), dict[str, str]()
-    same = {cell: " ".join(cell.casefold().split()) for cell in spellings}
+    same = {cell: " ".join(normalize("NFKC", cell).casefold().split()) for cell in spellings}
     counts = Counter[str]()
     for cell, count in spellings.most_common():
         if same[cell] not in _BLANK:

@@ -8,22 +8,24 @@ from fidwitness.results.gallery import Gallery
 from fidwitness.write import sheets, tiles, words
 from fidwitness.write.tiles import Tile
 
-NO_SHARE = {"unseen": "the encoder cannot see it", "withheld": "we cannot tell"}
+NO_SHARE = {"unseen": "too few reals, or the encoder cannot see it", "withheld": "we cannot tell"}
 _HOW = {
-    "counted": "counted in their table",
+    "counted": "counted in {}",
     "estimated": "estimated from how they look",
 }
 _WITHHELD = (
     "We cannot tell each value's share of the fakes: they do not look like any mixture of the "
     "reals. Give them a table of their own to have them counted."
 )
+NO_COUNT = "A match is the model's opinion, and no count of the thing itself: check the pictures."
 _MATCHES = {"real": "The real images that match it best", "fake": "The fakes that match it best"}
 
 
 def about_attributes(result: Comparison) -> Iterator[str]:
     """Yield how the fakes' shares were got, and why some are lacking."""
     bases = {row.basis for row in result.attributes}
-    if ways := [text for basis, text in _HOW.items() if basis in bases]:
+    table = next((t.source for t in result.tables if t.side == "fake"), "their table")
+    if ways := [text.format(table) for basis, text in _HOW.items() if basis in bases]:
         yield f"The fakes' shares are {', or '.join(ways)}."
     if "withheld" in bases:
         yield _WITHHELD
@@ -31,8 +33,8 @@ def about_attributes(result: Comparison) -> Iterator[str]:
         seen = {row.column for row in result.attributes if row.basis != "unseen"}
         names = dict.fromkeys(row.title if row.column in seen else row.column for row in unseen)
         yield (
-            f"The encoder cannot see {words.first_few(list(names))}: the reals with it are too "
-            "few, or look like the others."
+            f"We cannot see {words.first_few(list(names))}. Too few reals have each, or to the "
+            "encoder they look like the others."
         )
 
 
@@ -54,7 +56,7 @@ def evidence(question: Question) -> str:
     real, fake = words.percent(question.real_share), words.percent(question.fake_share)
     return (
         f"{real} of the real images that the model saw match it closely, and {fake} of the fakes "
-        f"({words.p_phrase(question.p_value)})."
+        f"({words.p_phrase(question.p_value)}). {NO_COUNT}"
     )
 
 

@@ -127,9 +127,7 @@ def how_to_name(result: Comparison) -> str:
     unnamed = (w for w in (*result.findings, *result.changes) if w.ranked and not w.has_name)
     if result.named_in_words or not any(unnamed):
         return ""
-    return (
-        "To name findings in words, install the extra fidwitness[words] and compare with --words."
-    )
+    return "To name findings in words, compare with --words, which needs fidwitness[words]."
 
 
 def beyond(witness: Witness) -> str:

@@ -1,5 +1,7 @@
 """A later pass: the table's values are measured, name findings, and are findings themselves."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -48,14 +50,33 @@ def with_attributes(result: Comparison, pair: Pair, model: Attributes | None) ->
         result,
         attributes=rows.listed(measured, pair.real.table.columns) if pair.real.table else [],
         tables=used,
-        checks=result.checks
-        + [
-            Check("label-table", t.mismatch, t.rows_without_image + t.images_without_row)
-            for t in used
-            if t.mismatch
-        ],
+        checks=[*result.checks, *_checks(pair, used, measured)],
         witnesses=witnesses.joined([named(w, sets[w.heavy]) for w in found], new),
     )
+
+
+def _checks(pair: Pair, used: list[TableUsed], measured: list[rows.Measured]) -> Iterator[Check]:
+    for t in (t for t in used if t.mismatch):
+        yield Check("label-table", t.mismatch, t.rows_without_image + t.images_without_row)
+    ours = {c.name.casefold(): c for c in pair.real.table.columns} if pair.real.table else {}
+    counted = {each.row.column.casefold() for each in measured if each.row.basis == "counted"}
+    trouble = defaultdict[str, list[str]](list)
+    for theirs in pair.fake.table.columns if pair.fake.table else ():
+        if not (column := ours.get(name := theirs.name.casefold())):
+            trouble["is not counted, as the reals have no such column"].append(theirs.name)
+        elif rows.in_our_terms(column, pair.fake.table) is None:
+            trouble["is not counted, as too few fakes have the reals' values"].append(theirs.name)
+        elif name not in counted:
+            trouble["is not counted, as the fakes do not look as it says"].append(theirs.name)
+        elif not column.yes_no:
+            known = set(map(str.casefold, column.values))
+            trouble["has values that no real has; check their spelling"] += [
+                theirs.title(n) for n, v in enumerate(theirs.values) if v.casefold() not in known
+            ]
+    for what, names in trouble.items():
+        if names:
+            some = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+            yield Check("label-table", f"The fakes' table {what}: {some}.", len(names))
 
 
 def named(witness: W, images: MomentSet) -> W:

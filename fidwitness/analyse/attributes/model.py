@@ -48,11 +48,7 @@ class Attributes:
     def seen(self) -> list[Value]:
         """The values that can be read from an image."""
         values = (Value(c, n, place) for place, (c, n) in enumerate(self.reader.values.tolist()))
-        return [
-            v
-            for v in values
-            if self.reader.seen[v.place] and v.number < len(self.columns[v.column].values)
-        ]
+        return [v for v in values if v.number < len(self.columns[v.column].values)]
 
     def title(self, value: Value) -> str:
         return self.columns[value.column].title(value.number)

@@ -14,6 +14,8 @@ from fidwitness.maths.scan import LEVEL, PARTS, both_ways
 from fidwitness.results.attribute import Attribute
 from fidwitness.table import Column, Table
 
+_BELIED = 2  # half-widths of an estimate's interval: a z-score of 4, as every value has a chance
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -50,31 +52,54 @@ def _untested(pair: Pair, model: Attributes | None) -> Iterator[Measured]:
     assert (table := pair.real.table)
     places = {(v.column, v.number): v.place for v in model.seen} if model else {}
     reals, fakes = (model and model.read(pair, side) for side in (0, 1))
+
+    def by_looks(row: Attribute, c: int, n: int) -> Measured:
+        if (place := places.get((c, n))) is None:
+            return Measured(row, c, n)
+        if not (model and reals and fakes and fakes.trusted):
+            return Measured(replace(row, basis="withheld"), c, n)
+        own = fakes.shares.value[place], fakes.shares.interval[:, place]
+        both = np.r_[reals.images[:, place], fakes.images[:, place]]
+        scaled = model.reader.scaled(both, place)
+        return Measured(_with_share(row, "estimated", *own), c, n, both, scaled)
+
     for c, (column, ours) in enumerate(zip(table.columns, table.cells.T, strict=True)):
-        theirs = _in_our_terms(column, pair.fake.table)
-        for n, value in enumerate(column.values):
-            share = float(np.mean(ours[ours >= 0] == n)) if (ours >= 0).any() else 0.0
-            row = Attribute(
+        rows = [
+            Attribute(
                 column=column.name,
                 value=value,
-                real_share=share,
+                real_share=float(np.sum(ours == n) / max(np.sum(ours >= 0), 1)),
                 basis="unseen",
                 title=column.title(n),
             )
-            if theirs is not None:
-                made = float(np.mean(theirs[theirs >= 0] == n))
-                interval = shares.interval(made, np.sum(theirs[pair.rows[1]] >= 0))
-                has = np.where((both := np.r_[ours, theirs]) >= 0, both == n, np.nan)
-                yield Measured(_with_share(row, "counted", made, interval), c, n, has, has)
-            elif (place := places.get((c, n))) is None:
-                yield Measured(row, c, n)
-            elif model and reals and fakes and fakes.trusted:
-                own = fakes.shares.value[place], fakes.shares.interval[:, place]
-                both = np.r_[reals.images[:, place], fakes.images[:, place]]
-                scaled = model.reader.scaled(both, place)
-                yield Measured(_with_share(row, "estimated", *own), c, n, both, scaled)
-            else:
-                yield Measured(replace(row, basis="withheld"), c, n)
+            for n, value in enumerate(column.values)
+        ]
+        found = [by_looks(row, c, n) for n, row in enumerate(rows)]
+        if (theirs := in_our_terms(column, pair.fake.table)) is not None:
+            counted = [_counted(pair, row, c, n, theirs) for n, row in enumerate(rows)]
+            if not any(map(_belies, found, counted)):
+                found = counted
+        yield from found
+
+
+def _counted(pair: Pair, row: Attribute, c: int, n: int, theirs: np.ndarray) -> Measured:
+    assert (table := pair.real.table)
+    known = theirs[theirs >= 0]
+    made, count = float(np.mean(known == n)), np.sum(theirs[pair.rows[1]] >= 0)
+    interval = shares.interval(made, count)
+    if not made:  # a value that no real has may be this one, spelled another way
+        interval[1] = shares.interval(np.mean(known == len(table.columns[c].values)), count)[1]
+    has = np.where((both := np.r_[table.cells[:, c], theirs]) >= 0, both == n, np.nan)
+    return Measured(_with_share(row, "counted", made, interval), c, n, has, has)
+
+
+def _belies(looks: Measured, counted: Measured) -> bool:
+    """A generator's table may say what it was asked for, and its images what it made."""
+    seen, said = looks.row.fake_share, counted.row.fake_share
+    if seen is None or said is None:
+        return False
+    reach = np.abs(np.array(looks.row.fake_share_interval) - seen).max()
+    return bool(abs(seen - said) > _BELIED * reach and is_large(max(seen, said), min(seen, said)))
 
 
 def _with_share(row: Attribute, basis: str, share: float, interval: np.ndarray) -> Attribute:
@@ -82,7 +107,7 @@ def _with_share(row: Attribute, basis: str, share: float, interval: np.ndarray) 
     return replace(row, basis=basis, fake_share=float(share), fake_share_interval=(low, high))
 
 
-def _in_our_terms(ours: Column, table: Table | None) -> np.ndarray | None:
+def in_our_terms(ours: Column, table: Table | None) -> np.ndarray | None:
     """Return the fakes' cells of that column by our numbers, if most of them have our values."""
     for theirs, cells in zip(table.columns, table.cells.T, strict=True) if table else ():
         if theirs.name.casefold() == ours.name.casefold():

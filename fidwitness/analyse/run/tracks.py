@@ -160,17 +160,25 @@ def _events(
         NormalDist().inv_cdf(1 - level / 2),
     )
     stretches = segments.steady(series, level, slice(0, len(sides)))
+    of_reals = slice(len(sides), None)
     sizes = [float(np.average(values[part], weights=counts[part])) for part in stretches]
     # The sign of what is wrong, the stretch at which that began, and the share before it.
     found, state, since, usual = {}, 0, 0, real
     for now, (part, size) in enumerate(zip(stretches, sizes, strict=True)):
         sign = 1 if size > real else -1
-        z_score = sign * series.between(part, slice(len(sides), None))
+        z_score = sign * series.between(part, of_reals)
         wrong = sign in signs and gap(size, real) >= _LEAST[sign] and z_score > SHORT_Z
         if not now:
             clear = z_score > bar and gap(size, real) >= MIN_LOSS
             if wrong and trusted and clear:
-                found[0], state = _EVENTS[sign][0], sign
+                # Later checkpoints' loss is not laid at the door of one that shows none itself.
+                showing = (
+                    at
+                    for at in range(part.stop)
+                    if sign * series.between(slice(at, at + 1), of_reals) > SHORT_Z
+                    and gap(values[at], real) >= MIN_LOSS
+                )
+                found[next(showing, 0)], state = _EVENTS[sign][0], sign
         elif not wrong or (state == sign and gap(size, usual) < _LEAST[sign]):
             if state * (sizes[since] - size) > 0:
                 found[part.start], state, since = _EVENTS[state][2], 0, now
