@@ -17,7 +17,7 @@ _WITHHELD = (
     "We cannot tell each value's share of the fakes: they do not look like any mixture of the "
     "reals. Give them a table of their own to have them counted."
 )
-NO_COUNT = "A match is the model's opinion, and no count of the thing itself: check the pictures."
+NO_COUNT = "Matches are the model's opinion, and no count."
 _MATCHES = {"real": "The real images that match it best", "fake": "The fakes that match it best"}
 
 
@@ -55,7 +55,7 @@ def answer(question: Question) -> str:
 def evidence(question: Question) -> str:
     real, fake = words.percent(question.real_share), words.percent(question.fake_share)
     return (
-        f"{real} of the real images that the model saw match it closely, and {fake} of the fakes "
+        f"Its closest matches are {real} of the reals that the model saw, and {fake} of the fakes "
         f"({words.p_phrase(question.p_value)}). {NO_COUNT}"
     )
 
