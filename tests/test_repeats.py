@@ -5,6 +5,7 @@ import pytest
 
 import fidwitness
 from benchmarks import data
+from fidwitness.analyse import repeats
 from tests.support import mixture, pictures
 
 pytestmark = pytest.mark.usefixtures("shallow")
@@ -24,6 +25,18 @@ def test_black_fakes_are_a_finding_with_their_share_and_no_collapse(count):
     assert (finding.view, finding.traits, finding.fake_share) == ("repeats", ["black"], count / 150)
     assert all(int(name) < count for name in finding.fake_images)
     assert not result.overall and "black images" in result.summary[0]
+
+
+def test_a_source_with_duplicates_of_its_own_is_not_copied_from():
+    def copying(real, fake):
+        groups = (np.unique(side, return_inverse=True)[1] for side in (real, fake))
+        return repeats.copying(*groups, np.where(np.isin(fake, real), 0, -1))
+
+    rng = np.random.default_rng(0)
+    assert not any(copying(*rng.integers(15_000, size=(2, 1000))) for _ in range(100))
+    doubled = np.repeat(np.arange(500), 2)
+    for copies in (100, 1000):
+        assert copying(doubled, np.r_[rng.choice(doubled, copies), 500 + np.arange(1000 - copies)])
 
 
 @pytest.mark.parametrize("sigma", [0, 3])

@@ -71,7 +71,7 @@ def diagnosis(
         found.bandwidth,
         pair.all_differ,
         overall.told_apart,
-        repeats.copying(near.reals.duplicates.groups, near.copy_of),
+        repeats.copying(near.reals.duplicates.groups, near.fakes.groups, near.copy_of),
         found.slices,
     )
 
@@ -160,16 +160,23 @@ def of_moments(real: MomentSet, fake: MomentSet, score: Score, seed: int) -> Com
 
 
 def with_training_set(
-    result: Comparison, train: CodeSet, fake: CodeSet, among: Duplicates, copy_of: np.ndarray
+    result: Comparison,
+    train: CodeSet,
+    fake: CodeSet,
+    among: tuple[Duplicates, Duplicates],
+    copy_of: np.ndarray,
 ) -> Comparison:
-    """Return `result` with the copies of a training set in place of those of the reals."""
+    """Return `result` with the copies of a training set in place of those of the reals.
+
+    `among` holds the duplicates within the training set, and within the fakes.
+    """
     other = train.fingerprint != result.real.fingerprint  # then copies of the reals keep their note
     return replace(
         result,
         train=Side.of(train),
         train_names=train.names,
         copies=int(np.sum(copy_of >= 0)),
-        copying=repeats.copying(among.groups, copy_of),
+        copying=repeats.copying(among[0].groups, among[1].groups, copy_of),
         checks=checks.copies(train, fake, copy_of, "train")
         + [c for c in result.checks if c.kind != "copies" or other],
         fake_images=replace(result.fake_images, copy_of=copy_of),

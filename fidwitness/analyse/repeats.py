@@ -45,11 +45,15 @@ def unit_sizes(units: np.ndarray) -> np.ndarray:
     return np.bincount(units)[units]
 
 
-def copying(real_groups: np.ndarray, copy_of: np.ndarray) -> bool:
-    """Whether more fakes copy a real than there are reals with a twin among the others."""
-    # A set that holds every image twice says nothing of how often strangers match.
-    twins = int(np.sum(np.bincount(real_groups)[real_groups] > 1))
-    twins = min(twins, round(2 * _MIN_DIFFERENCE * len(real_groups)))
+def copying(real_groups: np.ndarray, fake_groups: np.ndarray, copy_of: np.ndarray) -> bool:
+    """Whether more fakes copy a real than there are reals with a twin among the others.
+
+    A set that holds every image twice says nothing of how often strangers match. So the reals'
+    twins count only as far as the other fakes have twins too, as a sample of their source would.
+    """
+    reals, others = (np.sum(unit_sizes(own) > 1) for own in (real_groups, fake_groups[copy_of < 0]))
+    natural = 2 * max(others / len(copy_of), _MIN_DIFFERENCE)  # twice, as it is an estimate
+    twins = min(int(reals), round(natural * len(real_groups)))
     return _p_value(twins, int(np.sum(copy_of >= 0)), len(real_groups), len(copy_of)) <= LEVEL
 
 

@@ -185,7 +185,8 @@ class CachedAnalysis:
             with self.run.cache.pinning():
                 among = self._duplicates(originals)
             copy_of = self._copies(originals, fakes, among)
-        return compare.with_training_set(result, originals, fakes, among, copy_of)
+            within = among, self._duplicates(fakes)
+        return compare.with_training_set(result, originals, fakes, within, copy_of)
 
     def against_baseline(
         self, result: Comparison, sets: dict[str, MomentSet]
