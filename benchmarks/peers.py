@@ -1,11 +1,13 @@
 """Running each peer on one weights file, as a whole process that prints its number.
 
 Usage: python -m benchmarks.peers PEER REAL FAKE WEIGHTS DEVICE [BATCH_SIZE WORKERS]
+   or: python -m benchmarks.peers pytorch_fid ARGUMENTS, for its own command line
 pytorch-fid finds the file through TORCH_HOME.
 """
 
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 
@@ -24,13 +26,21 @@ def write_stand_in(imagenet_state, torch_home):
     return path
 
 
-def pytorch_fid(real, fake, weights, device, batch_size, workers):
-    """What its command line runs, with the `disp` argument that SciPy 1.18 dropped put back."""
+def mended_pytorch_fid():
+    """Return its main module, with the `disp` argument that SciPy 1.18 dropped put back."""
     from pytorch_fid import fid_score
+    from scipy.linalg import sqrtm
 
-    root = fid_score.linalg.sqrtm
-    fid_score.linalg.sqrtm = lambda matrix, disp=True: root(matrix) if disp else (root(matrix), 0)
-    return fid_score.calculate_fid_given_paths([real, fake], batch_size, device, 2048, workers)
+    fid_score.linalg = SimpleNamespace(
+        sqrtm=lambda x, disp=True: sqrtm(x) if disp else (sqrtm(x), 0)
+    )
+    return fid_score
+
+
+def pytorch_fid(real, fake, weights, device, batch_size, workers):
+    """What its command line runs."""
+    paths = [real, fake]
+    return mended_pytorch_fid().calculate_fid_given_paths(paths, batch_size, device, 2048, workers)
 
 
 def torch_fidelity(real, fake, weights, device, batch_size=None, workers=None):
@@ -75,6 +85,9 @@ def clean_fid(real, fake, weights, device, batch_size=None, workers=None):
     )
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1] == "pytorch_fid":
+    del sys.argv[1]
+    mended_pytorch_fid().main()
+elif __name__ == "__main__":
     peers = {"pytorch-fid": pytorch_fid, "torch-fidelity": torch_fidelity, "clean-fid": clean_fid}
     print("FID: ", peers[sys.argv[1]](*sys.argv[2:6], *map(int, sys.argv[6:])))

@@ -86,7 +86,15 @@ class Bench:
         batch, workers = self.best
         if name == "pytorch-fid":
             tuned = ["--batch-size", batch, "--num-workers", workers] if best else []
-            command = [*PYTHON, "pytorch_fid", *sides, "--device", self.args.device, *tuned]
+            command = [
+                *PYTHON,
+                "benchmarks.peers",
+                "pytorch_fid",
+                *sides,
+                "--device",
+                self.args.device,
+                *tuned,
+            ]
         else:
             command = [
                 *PYTHON,

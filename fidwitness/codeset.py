@@ -71,7 +71,7 @@ class MomentSet:
         table = self.table.key if self.table else b""
         return fingerprint(repr((content, listing)).encode(), self.digests.tobytes(), table)
 
-    def with_codes(self, purpose: str) -> "CodeSet":
+    def with_codes(self, purpose: str) -> CodeSet:
         if not isinstance(self, CodeSet):
             raise only_moments(self.source, purpose)
         return self

@@ -44,7 +44,7 @@ class Protocol:
     def key(self) -> str:
         return hashlib.sha256(repr(asdict(self)).encode()).hexdigest()[:16]
 
-    def differences(self, other: "Protocol") -> str:
+    def differences(self, other: Protocol) -> str:
         """Return the fields that differ, as in "resize clean against tensorflow"."""
         theirs = asdict(other)
         return ", ".join(

@@ -45,7 +45,7 @@ class Table:
     cells: np.ndarray
     read: TableRead | None = None  # a reference file does not keep it
 
-    def of_rows(self, rows: list[int]) -> "Table":
+    def of_rows(self, rows: list[int]) -> Table:
         return replace(self, cells=self.cells[rows])
 
     @property

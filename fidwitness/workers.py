@@ -9,12 +9,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar
 
 from fidwitness.borrowing import shared_by_threads
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 
 @cache
@@ -59,12 +55,12 @@ def in_background(work: Callable[[], object]) -> None:
     threading.Thread(target=quietly).start()
 
 
-def ordered_map(
+def ordered_map[A, B](
     work: Callable[[A], B],
     tasks: Iterable[A],
     threads: int,
     start: Callable[[], None] | None = None,
-) -> Generator[B, None, None]:
+) -> Generator[B]:
     """Like `Executor.map`, but it takes tasks only as fast as they finish.
 
     Each thread calls `start` before its first task.

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pytest
-import scipy
 import torch
 import torchvision
 from cleanfid.resize import build_resizer
@@ -16,14 +15,11 @@ from safetensors.torch import load_file
 from torch.nn import functional
 from torch_fidelity.interpolate_compat_tensorflow import interpolate_bilinear_2d_like_tensorflow1x
 
+from benchmarks.peers import mended_pytorch_fid
 from fidwitness.encoders import convolution, resize
-from tests.support import assert_same_codes, codes_of, pictures, save
+from tests.support import ROOT, assert_same_codes, codes_of, pictures, save
 
 SIZES = [(28, 28), (32, 32), (299, 299), (640, 427), (1024, 1024), (1, 50)]
-needs_its_scipy = pytest.mark.skipif(
-    not "1.16" <= scipy.__version__ < "1.18",
-    reason="pytorch-fid's own distance fails on SciPy 1.18, and on these few images in old ones",
-)
 
 
 def noise(size):
@@ -148,7 +144,6 @@ def test_dinov2_codes_match_the_published_model(cli):
     )
 
 
-@needs_its_scipy
 def test_pytorch_fids_command_line_gives_its_number(cli, stand_in):
     real, fake = save("real", pictures(14)), save("fake", pictures(12, (700, 650), seed=1), ".jpg")
     arguments = [
@@ -164,8 +159,8 @@ def test_pytorch_fids_command_line_gives_its_number(cli, stand_in):
         "768",
     ]
     theirs = subprocess.run(
-        [sys.executable, "-m", "pytorch_fid", *arguments],
-        env=os.environ | {"TORCH_HOME": str(stand_in.parents[2])},
+        [sys.executable, "-m", "benchmarks.peers", "pytorch_fid", *arguments],
+        env=os.environ | {"TORCH_HOME": str(stand_in.parents[2]), "PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,
         check=True,
@@ -176,14 +171,13 @@ def test_pytorch_fids_command_line_gives_its_number(cli, stand_in):
     assert float(ours.out.split()[-1]) == pytest.approx(float(theirs.stdout.split()[-1]), rel=1e-4)
 
 
-@needs_its_scipy
 def test_pytorch_fid_reads_our_reference_files(cli, samples):
     for name, source in zip("ab", samples, strict=True):
         assert cli("fid", "--save-stats", source, f"{name}.npz").code == 0
     moments = [
         fid_score.compute_statistics_of_path(f"{name}.npz", None, 0, 2048, "cpu") for name in "ab"
     ]
-    theirs = fid_score.calculate_frechet_distance(*moments[0], *moments[1])
+    theirs = mended_pytorch_fid().calculate_frechet_distance(*moments[0], *moments[1])
     assert cli("fid", *samples, "--json").json["frechet_distance"] == pytest.approx(
         theirs, rel=1e-4
     )

@@ -64,8 +64,9 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
 def _counted(reals: np.ndarray, fakes: np.ndarray, z: float) -> tuple[np.ndarray, ...]:
     """Return the shares of the fakes' own labels, their intervals, and their z-scores."""
     ours, theirs = (np.bincount(s[s >= 0], minlength=reals.max() + 1) for s in (reals, fakes))
-    made, z_scores = theirs / theirs.sum(), shares.z_score(theirs, ours, theirs.sum(), ours.sum())
-    return made, shares.interval(made, theirs.sum(), z), z_scores
+    made = theirs / (count := int(theirs.sum()))
+    z_scores = shares.z_score(theirs, ours, count, int(ours.sum()))
+    return made, shares.interval(made, count, z), z_scores
 
 
 def drift(pair: Pair, modes: Modes) -> float | None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +13,6 @@ NAMED = 2 * SHOWN  # the images of a group that settle its name
 MOST = 0.7  # of a sheet must bear out its name
 _CLASSES = 1000  # ImageNet's; memory grows with classes times images
 CLEAR = 3  # the z-score by which a name must set a group apart
-S = TypeVar("S", bound=Sequence | np.ndarray)
 
 
 def class_numbers(labels: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
@@ -25,7 +23,7 @@ def class_numbers(labels: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
     return list(numbers), np.array([numbers.get(label or "", -1) for label in labels], dtype=int)
 
 
-def choosing(ranked: S) -> S:
+def choosing[S: Sequence | np.ndarray](ranked: S) -> S:
     """Return the images of a group that may choose its name."""
     return ranked[:NAMED:2]  # type: ignore[return-value]
 

@@ -50,7 +50,7 @@ class ModeShares:
     points: np.ndarray  # a sample of the set's embedded images
 
     @classmethod
-    def of(cls, found: Shares, points: np.ndarray) -> "ModeShares":
+    def of(cls, found: Shares, points: np.ndarray) -> ModeShares:
         return cls(found, sample([points], _SAMPLE, np.random.default_rng(0)).astype(np.float16))
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from fidwitness.results.comparison import Comparison
 from fidwitness.results.witness import Witness
 
 _BACKGROUND = 30  # random images that tell whether a name fits the finding or just the data set
-W = TypeVar("W", bound=Witness)
 Classes = Mapping[int, list[str]]  # the likely ImageNet classes of some rows of a side
 
 
@@ -31,7 +29,7 @@ def add_names(
 ) -> Comparison:
     """`classes` are those of the `images_to_classify`, on the sides where they could be had."""
 
-    def named(w: W) -> W:
+    def named[W: Witness](w: W) -> W:
         wanted = w.heavy in classes and _is_nameless(w, sets)
         if wanted and (label := _looks_like(w.ranked, classes[w.heavy])):
             return replace(w, label=label, label_relation="looks like")

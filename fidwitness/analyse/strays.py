@@ -18,7 +18,7 @@ class Strays:
     of_reals: np.ndarray  # each scene's distance, itself left out. NaN for its other images
 
     @classmethod
-    def of(cls, real: CodeSet, scenes: np.ndarray) -> "Strays":
+    def of(cls, real: CodeSet, scenes: np.ndarray) -> Strays:
         anchors = unit(real.codes[scenes[:_ANCHORS]])
         own = np.full(len(real.names), np.nan)
         own[scenes] = neighbours.nearest(unit(real.codes[scenes]), anchors)[1]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +37,6 @@ from fidwitness.sources.pictures import ReferenceSet
 from fidwitness.sources.reference import read_moments
 from fidwitness.store.cache import Cache
 
-T = TypeVar("T")
-R = TypeVar("R", bound=Distance)
-
 
 class CachedAnalysis:
     def __init__(self, network: Network) -> None:
@@ -48,7 +45,9 @@ class CachedAnalysis:
         self.with_moments = partial(_with_moments, self.run.cache)
         self._reals = lru_cache(1)(self.with_moments)  # so that their covariance is factored once
 
-    def _step(self, kind: str, type_: type[T], step: Callable, *inputs: Any, **derived: Any) -> T:
+    def _step[T](
+        self, kind: str, type_: type[T], step: Callable, *inputs: Any, **derived: Any
+    ) -> T:
         """Call `step`, or find its result by its `inputs`. What is `derived` follows from those."""
         key = [item.key if isinstance(item, MomentSet) else item for item in inputs]
         return self._get(kind, key, type_, partial(step, *inputs, **derived))
@@ -112,7 +111,9 @@ class CachedAnalysis:
         key = pair.real.key, pair.fake.key, self.seed
         return self._get("faults", key, Overall, partial(diagnose, pair, self.seed))
 
-    def _search(self, kind: str, type_: type[T], step: Callable, *sets: CodeSet, **more: Any) -> T:
+    def _search[T](
+        self, kind: str, type_: type[T], step: Callable, *sets: CodeSet, **more: Any
+    ) -> T:
         """A step over pairs of images. It runs on a GPU if there is one with room."""
 
         def search(*sets: CodeSet) -> T:
@@ -238,7 +239,7 @@ class CachedAnalysis:
             (key, count), Estimate, lambda: self._at_count(real, load(name), count)
         )
 
-    def _without_codes(self, key: object, type_: type[T], compute: Callable[[], T]) -> T:
+    def _without_codes[T](self, key: object, type_: type[T], compute: Callable[[], T]) -> T:
         """A long run's codes outgrow the cache, so what is made from them is kept without them."""
         with self.run.cache.pinning("checkpoints"):
             value = self._get("checkpoints", (key, self.seed), type_, compute)
@@ -276,6 +277,6 @@ def _with_moments(cache: Cache, images: MomentSet) -> MomentSet:
     return replace(images, stored_moments=moments)
 
 
-def _as_typed(result: R, real: MomentSet, fake: str) -> R:
+def _as_typed[R: Distance](result: R, real: MomentSet, fake: str) -> R:
     """The cache knows sets by content, so its result may be of the same ones under other paths."""
     return replace(result, real=Side.of(real), fake=replace(result.fake, source=fake))

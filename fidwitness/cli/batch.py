@@ -44,7 +44,7 @@ def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
         raise InputError("\n".join([heading, *(error.message for error in result.errors)]))
 
 
-def _summarise(result: "Batch") -> None:
+def _summarise(result: Batch) -> None:
     from fidwitness.cli.terminal import say, say_checks
     from fidwitness.write import story, words
 

@@ -40,7 +40,7 @@ def prune(json: bool, **given: Any) -> None:
     _show(api.cache_prune(**given), json, pruned=True)
 
 
-def _show(state: "CacheInfo", json: bool, pruned: bool = False) -> None:
+def _show(state: CacheInfo, json: bool, pruned: bool = False) -> None:
     from rich.filesize import decimal
 
     from fidwitness.cli.terminal import say

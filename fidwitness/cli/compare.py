@@ -71,7 +71,7 @@ def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
         say(f"\nReport: {out / 'index.html'}")
 
 
-def _summarise(result: "Comparison") -> None:
+def _summarise(result: Comparison) -> None:
     from fidwitness.cli.terminal import say, say_checks
     from fidwitness.write import words
 
@@ -123,7 +123,7 @@ def _summarise(result: "Comparison") -> None:
         say_checks(result.checks)
 
 
-def _list_changes(result: "Comparison") -> None:
+def _list_changes(result: Comparison) -> None:
     from fidwitness.cli.terminal import say
     from fidwitness.results.change import FaultChange
     from fidwitness.write import words
@@ -148,7 +148,7 @@ def _list_changes(result: "Comparison") -> None:
         say()
 
 
-def _list_faults(result: "Comparison") -> None:
+def _list_faults(result: Comparison) -> None:
     from fidwitness.cli.terminal import say
     from fidwitness.write import words
 
@@ -162,7 +162,7 @@ def _list_faults(result: "Comparison") -> None:
     say()
 
 
-def _list_questions(result: "Comparison") -> None:
+def _list_questions(result: Comparison) -> None:
     from fidwitness.cli.terminal import say
     from fidwitness.write import asked, words
 
@@ -177,7 +177,7 @@ def _list_questions(result: "Comparison") -> None:
     say(asked.NO_COUNT)
 
 
-def _list_attributes(result: "Comparison") -> None:
+def _list_attributes(result: Comparison) -> None:
     from fidwitness.cli.terminal import say
     from fidwitness.write import asked, words
 

@@ -48,7 +48,7 @@ def command(json: bool, **given: Any) -> None:
     announce(api.stats(**given), json)
 
 
-def announce(result: "Reference", json: bool) -> None:
+def announce(result: Reference, json: bool) -> None:
     from fidwitness.cli.terminal import say
     from fidwitness.write.words import visible
 

@@ -20,7 +20,7 @@ from fidwitness.encoders.host import Host
 from fidwitness.encoders.models import Forward
 from fidwitness.errors import InputError, OutOfDeviceMemory, option
 from fidwitness.protocol import Protocol
-from fidwitness.workers import A, B, ordered_map
+from fidwitness.workers import ordered_map
 
 # Above this many pixels an image is smaller as network input than as bytes, so the thread that
 # decoded it resizes it, and a batch of photographs takes no more memory than any other.
@@ -66,9 +66,9 @@ class Encoder:
         with torch_state.exact(self.device), devices.memory_errors():
             yield
 
-    def in_streams(
+    def in_streams[A, B](
         self, work: Callable[[A], B], tasks: Iterable[A], threads: int
-    ) -> Generator[B, None, None]:
+    ) -> Generator[B]:
         """Map work that uses the encoder over threads of our own, leaving the caller's as it is."""
         results = ordered_map(work, tasks, threads, lambda: torch_state.start_stream(self.device))
         with self.running(), closing(results):
@@ -79,7 +79,7 @@ class Encoder:
         if own := ENCODERS[self.protocol.encoder].own_resize:
             images = list(map(own.apply, images))
         staged = torch.from_numpy(np.asarray(images))
-        # MPS shares its memory with the CPU, and lacks the antialiased filter in older versions.
+        # MPS shares its memory with the CPU, so it gains nothing from bytes.
         if staged.shape[1] * staged.shape[2] > LARGE or self.device.type == "mps":
             staged = resize.network_input(staged, str(self.protocol.resize))
         return staged.pin_memory() if self.device.type == "cuda" else staged

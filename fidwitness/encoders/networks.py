@@ -78,7 +78,7 @@ def _fault(
     try:
         with devices.memory_errors():
             error = float(relative_errors(tuned()(images).mean((2, 3)), expected).max())
-    except (OutOfDeviceMemory, MemoryError):
+    except OutOfDeviceMemory, MemoryError:
         raise
     except Exception as failure:  # a private operator may have gone, or changed in any way
         return f"fails ({cause(failure)})"

@@ -17,7 +17,7 @@ from transformers import SiglipConfig, SiglipModel
 from fidwitness.encoders import devices, torch_state
 from fidwitness.encoders.convolution import onednn_computes
 from fidwitness.encoders.host import Host
-from fidwitness.workers import A, B, ordered_map
+from fidwitness.workers import ordered_map
 
 # It was trained at 224 pixels. This takes half the time, and so doubles the images that a test can
 # have, for a few points of accuracy on each. At 128 it fails.
@@ -53,9 +53,9 @@ class Siglip:
                 part.position_ids = torch.arange(places.shape[1])[None]  # no weights file has them
         return model.to(self.device, self._type).eval()  # type: ignore[return-value]
 
-    def in_streams(
+    def in_streams[A, B](
         self, work: Callable[[A], B], tasks: Iterable[A], threads: int
-    ) -> Generator[B, None, None]:
+    ) -> Generator[B]:
         results = ordered_map(work, tasks, threads, lambda: torch_state.start_stream(self.device))
         with devices.memory_errors(), closing(results):
             yield from results

@@ -11,7 +11,6 @@ import torch
 from fidwitness.borrowing import shared_by_threads
 
 _backends: Any = torch.backends
-_PER_OPERATOR = hasattr(_backends, "fp32_precision")  # torch 2.9 on
 _thread_count = threading.Lock()
 
 
@@ -45,7 +44,7 @@ def start_stream(device: torch.device) -> None:
 
 @shared_by_threads
 def _exact_products() -> Iterator[None]:
-    owners = [_backends.cuda.matmul, _backends.mkldnn.matmul] if _PER_OPERATOR else []
+    owners = [_backends.cuda.matmul, _backends.mkldnn.matmul]
     get, put = torch.get_float32_matmul_precision, torch.set_float32_matmul_precision
     with _ieee(owners, (get, put, "highest")):
         yield
@@ -55,13 +54,13 @@ def _exact_products() -> Iterator[None]:
 def _exact_cudnn() -> Iterator[None]:
     cudnn = _backends.cudnn
     get, put = (partial(access, cudnn, "allow_tf32") for access in (getattr, setattr))
-    with _ieee([cudnn.conv, cudnn.rnn] if _PER_OPERATOR else [], (get, put, False)):
+    with _ieee([cudnn.conv, cudnn.rnn], (get, put, False)):
         yield
 
 
 @shared_by_threads
 def _exact_onednn() -> Iterator[None]:
-    with _ieee([_backends.mkldnn.conv] if _PER_OPERATOR else []):
+    with _ieee([_backends.mkldnn.conv]):
         yield
 
 
@@ -71,7 +70,7 @@ def _ieee(
 ) -> Iterator[None]:
     """Change a precision where it is not yet exact, and put it back.
 
-    `older` is the getter, setter and exact value of the same setting from before torch 2.9. Its
+    `older` is the getter, setter and exact value of torch's older name for the setting. Its
     getter raises when the two ways disagree, so both are kept in step for other threads' sake.
     """
     with ExitStack() as stack:

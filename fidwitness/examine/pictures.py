@@ -87,9 +87,7 @@ def heat_maps(network: Network, result: Comparison, side: str, images: ImageSet)
     return maps.reshape(len(among_codes), -1, *maps.shape[1:])
 
 
-def staged_batches(
-    encoder: "Encoder", images: ImageSet, rows: Sequence[int]
-) -> list[list["Tensor"]]:
+def staged_batches(encoder: Encoder, images: ImageSet, rows: Sequence[int]) -> list[list[Tensor]]:
     staged = dict(
         encoder.in_streams(lambda pair: (pair[0], encoder.stage([pair[1]])), images.pixels(rows), 1)
     )

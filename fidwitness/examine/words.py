@@ -38,7 +38,7 @@ class TextImageModel:
         self.run = run
 
     @cached_property
-    def _network(self) -> "Siglip":
+    def _network(self) -> Siglip:
         asking, observer = f"{option('words')} and {option('ask')}", self.run.observer
         if find_spec("transformers") is None:
             raise InputError(

@@ -31,8 +31,8 @@ class Encoded:
 
 
 def encode(
-    job: Selection, encoder: Callable[[], "Encoder"], readers: Readers, summaries: bool
-) -> Generator[Encoded, None, None]:
+    job: Selection, encoder: Callable[[], Encoder], readers: Readers, summaries: bool
+) -> Generator[Encoded]:
     """Yield the job's codes a chunk at a time. The network loads only if an image decodes."""
     items, failures = job.source.items(job.rows), dict[int, str]()
     first = next((pair for pair in items if any(job.decodable([pair], failures))), None)
@@ -67,7 +67,7 @@ def encode(
         yield from network.in_streams(finish, batches, _QUEUED)
 
 
-def summarise_only(job: Selection, readers: Readers) -> Generator[Encoded, None, None]:
+def summarise_only(job: Selection, readers: Readers) -> Generator[Encoded]:
     """Yield the summaries of images that have their codes already."""
     return _decode_only(job, readers, ["summaries"])
 
@@ -78,9 +78,7 @@ def find_unreadable(job: Selection, readers: Readers) -> dict[int, str]:
     return {row: why for part in parts for row, why in part.failures.items()}
 
 
-def _decode_only(
-    job: Selection, readers: Readers, notes: Sequence[str]
-) -> Generator[Encoded, None, None]:
+def _decode_only(job: Selection, readers: Readers, notes: Sequence[str]) -> Generator[Encoded]:
     apart = readers if readers.repay(len(job.rows)) else None
     return ordered_map(
         lambda chunk: _joined(list(_groups(job, chunk, notes, apart)), notes),

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from fidwitness.load.ranks import Ranks
 
 # Under torchrun the command line puts here the other processes, which share the encoding.
-RANKS: ContextVar["Ranks | None"] = ContextVar("ranks", default=None)
+RANKS: ContextVar[Ranks | None] = ContextVar("ranks", default=None)
 
 
 class UnreadableImages(InputError):
@@ -196,9 +196,7 @@ class Loader:
             **assembling.identity_of(digests) | arrays | peer,
         )
 
-    def _process(
-        self, job: Selection, encode: bool, summarised: np.ndarray
-    ) -> Generator[Encoded, None, None]:
+    def _process(self, job: Selection, encode: bool, summarised: np.ndarray) -> Generator[Encoded]:
         """Yield the job's summaries, and with `encode` its codes, caching them as they come."""
         title = f"{'Encoding' if encode else 'Decoding'} {job.source.name}"
         lacking = not summarised[job.rows].all()
@@ -220,7 +218,7 @@ class Loader:
                 advance(len(chunk.rows) + len(chunk.failures))
                 yield chunk
 
-    def _encode(self, job: Selection, summaries: bool) -> Generator[Encoded, None, None]:
+    def _encode(self, job: Selection, summaries: bool) -> Generator[Encoded]:
         if not self._fast_checked:
             self._check_fast(job)
         if ranks := RANKS.get():
@@ -247,7 +245,7 @@ class Loader:
 def _fill(
     arrays: dict[str, np.ndarray],
     done: np.ndarray,
-    chunks: Generator[Encoded, None, None],
+    chunks: Generator[Encoded],
     strict: bool,
 ) -> dict[int, str]:
     """Put the chunks in their rows, and return the failures. If `strict`, stop at the first."""

@@ -68,9 +68,7 @@ class Ranks:
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
         self._unread: Callable[..., Iterator[Encoded]] | None = None  # of a job cut short
 
-    def share(
-        self, job: Selection, network: Network, summaries: bool
-    ) -> Generator[Encoded, None, None]:
+    def share(self, job: Selection, network: Network, summaries: bool) -> Generator[Encoded]:
         """On rank 0: deal the rows out, encode one share, and yield all codes as they arrive."""
         protocol, settings = network.protocol, network.run.settings
         if self._unread:
@@ -159,7 +157,7 @@ def _encoder(protocol: Protocol, settings: Settings) -> Encoder:
 
 def _encode(
     job: Selection, encoder: Callable[[], Encoder], settings: Settings, summaries: bool
-) -> Generator[Encoded, None, None]:
+) -> Generator[Encoded]:
     """Encode on this rank's share of the machine's cores."""
     share = max(1, cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     with closing(Readers(settings.num_workers or share)) as readers:

@@ -49,7 +49,7 @@ class Pool:
         classes: np.ndarray,
         groups: np.ndarray,
         rng: np.random.Generator,
-    ) -> "Pool":
+    ) -> Pool:
         """Pool points (m, k) and (n, k). `classes` is (m,); duplicates share `groups` (m + n,)."""
         is_fake = np.arange(len(real) + len(fake)) >= len(real)
         _, groups = np.unique(groups, return_inverse=True)

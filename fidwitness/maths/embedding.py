@@ -15,7 +15,7 @@ class Embedding:
     axes: np.ndarray  # (d, k), orthonormal, largest second moment first
 
     @classmethod
-    def fit(cls, sets: Sequence[np.ndarray], width: int, rng: np.random.Generator) -> "Embedding":
+    def fit(cls, sets: Sequence[np.ndarray], width: int, rng: np.random.Generator) -> Embedding:
         """Fit to the unit rows of the pooled (n, d) `sets`, blind to which set a row is from."""
         share = min(1.0, SAMPLE / sum(map(len, sets)))
         rows = np.vstack(
@@ -24,7 +24,7 @@ class Embedding:
         return cls.of_rows(rows, width, rng)
 
     @classmethod
-    def of_rows(cls, rows: np.ndarray, width: int, rng: np.random.Generator) -> "Embedding":
+    def of_rows(cls, rows: np.ndarray, width: int, rng: np.random.Generator) -> Embedding:
         """Fit the top `width` eigenvectors of XᵀX, for `rows` X of shape (n, d)."""
         width = min(width, *rows.shape)
         basis = rng.standard_normal((rows.shape[1], min(width + 16, *rows.shape)), np.float32)

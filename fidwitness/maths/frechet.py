@@ -18,7 +18,7 @@ class Gaussian:
     factor: np.ndarray  # (d, rank), with covariance = factor @ factor.T
 
     @classmethod
-    def of(cls, codes: np.ndarray) -> "Gaussian":
+    def of(cls, codes: np.ndarray) -> Gaussian:
         """Return the mean (d,) of codes (n, d), and L with L Lᵀ = their covariance."""
         if len(codes) > codes.shape[1]:
             moments = moments_of(codes)

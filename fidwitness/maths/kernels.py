@@ -45,7 +45,7 @@ class Features:
     whitener: np.ndarray
 
     @classmethod
-    def fit(cls, sets: Sequence[np.ndarray], rng: np.random.Generator) -> "Features":
+    def fit(cls, sets: Sequence[np.ndarray], rng: np.random.Generator) -> Features:
         """Fit to the pooled (n, d) `sets`, with their median distance as the bandwidth."""
         bandwidth = typical_distance(sets, rng)
         landmarks = sample(sets, LANDMARKS, rng)

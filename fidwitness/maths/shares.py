@@ -30,7 +30,7 @@ class Confusion:
     counts: np.ndarray  # (c,) images of each true class
 
     @classmethod
-    def of(cls, truth: np.ndarray, predicted: np.ndarray, classes: int) -> "Confusion":
+    def of(cls, truth: np.ndarray, predicted: np.ndarray, classes: int) -> Confusion:
         """Count the true and the predicted class numbers, each (n,)."""
         table = np.bincount(predicted * classes + truth, minlength=classes**2).reshape(classes, -1)
         return cls(table / table.sum(axis=0).clip(min=1), table.sum(axis=0))
@@ -94,7 +94,7 @@ class Plane:
     variance: float  # of the labelled points along those
 
     @classmethod
-    def of(cls, labelled: np.ndarray, effects: np.ndarray, rank: int) -> "Plane":
+    def of(cls, labelled: np.ndarray, effects: np.ndarray, rank: int) -> Plane:
         """`effects` (m, k) is what each point's labels add to the mean; it has this `rank`."""
         white = whitener(labelled - labelled.mean(axis=0) - effects)
         # Many labels span every axis, so only their leading directions count as a change of mix.
@@ -137,7 +137,8 @@ def z_score(first: Counts, second: Counts, first_total: Counts, second_total: Co
         gain(inside, share * count) + gain(count - inside, (1 - share) * count)
         for inside, count in ((first, first_total), (second, second_total))
     )
-    return np.sign(first * second_total - second * first_total) * np.sqrt(2 * np.maximum(total, 0))
+    sign = np.sign(first * second_total - second * first_total)
+    return np.asarray(sign * np.sqrt(2 * np.maximum(total, 0)))
 
 
 def exact_p(first: Counts, second: Counts, first_total: int, second_total: int) -> np.ndarray:

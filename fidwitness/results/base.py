@@ -40,7 +40,7 @@ class Record:
         return dict(_flat(data, prefix))
 
     @property
-    def shown(self) -> list["Shown"]:
+    def shown(self) -> list[Shown]:
         """The images that its report displays."""
         return []
 
@@ -79,7 +79,7 @@ class Side:
     skipped: list[str]
 
     @classmethod
-    def of(cls, images: MomentSet) -> "Side":
+    def of(cls, images: MomentSet) -> Side:
         return cls(images.source, images.count, images.fingerprint, images.skipped)
 
 
@@ -92,7 +92,7 @@ class Shown:
     name: str
 
     @classmethod
-    def rows(cls, side: str, names: Sequence[str], rows: Iterable[int]) -> list["Shown"]:
+    def rows(cls, side: str, names: Sequence[str], rows: Iterable[int]) -> list[Shown]:
         return [cls(side, int(row), names[row]) for row in rows]
 
 

@@ -17,7 +17,7 @@ class Curves:
     fake: np.ndarray
 
     @classmethod
-    def histograms(cls, title: str, real: np.ndarray, fake: np.ndarray, form: str) -> "Curves":
+    def histograms(cls, title: str, real: np.ndarray, fake: np.ndarray, form: str) -> Curves:
         """`form` formats the values at the two ends."""
         low, high = np.quantile(np.concatenate([real, fake]).astype(float), (0.005, 0.995))
         edges = np.linspace(low, high, 31)

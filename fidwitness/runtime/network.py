@@ -40,7 +40,7 @@ class Network:
         self.built: Encoder | None = None
         self._building = threading.Lock()
 
-    def encoder(self) -> "Encoder":
+    def encoder(self) -> Encoder:
         settings, observer = self.run.settings, self.run.observer
 
         def remember(key: object, compute: Callable[[], str]) -> str:

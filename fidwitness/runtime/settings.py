@@ -45,7 +45,7 @@ class Settings:
     seed: int = 0
 
     @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> "Settings":
+    def of(cls, arguments: Mapping[str, Any]) -> Settings:
         """Pick the settings from a call's `arguments`, or else from FIDWITNESS_<NAME>."""
         kinds = get_type_hints(cls)
         values = {name: arguments[name] for name in kinds if arguments.get(name) is not None}

@@ -80,7 +80,7 @@ def _decoding() -> Iterator[None]:
         ) from error
     except Image.DecompressionBombError as error:
         raise Unreadable(_TOO_LARGE) from error
-    except (Unreadable, MemoryError):
+    except Unreadable, MemoryError:
         raise
     except Warning as error:
         raise Unreadable(f"this process makes an error of a warning ({cause(error)})") from error
@@ -139,7 +139,7 @@ def _open(data: bytes) -> Image.Image:
     image: Image.Image
     try:
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
-    except (UnidentifiedImageError, ValueError, RuntimeError):
+    except UnidentifiedImageError, ValueError, RuntimeError:
         # Pillow parses a JPEG's or AVIF's EXIF as it opens it, so a damaged block is renamed.
         image = Image.open(io.BytesIO(data.replace(b"Exif", b"skip", 1)), formats=["JPEG", "AVIF"])
         for _, segment in getattr(image, "applist", []):

@@ -33,7 +33,7 @@ class Given:
     value: Any  # a path, or from Python any object
     role: str  # such as "real"
     pixel_range: str | None = None  # if it was named
-    others: Sequence["Given"] = ()  # the command's sources, which are no part of a folder
+    others: Sequence[Given] = ()  # the command's sources, which are no part of a folder
 
     @property
     def is_path(self) -> bool:
@@ -59,7 +59,7 @@ class Kind:
 
     description: str  # for help and errors, as in "a folder"; empty to leave it out there
     recognises: Callable[[Given], bool]
-    open: Callable[[Given], "Source"]  # gives `Images`, `Codes`, `PeerMoments` or a reference file
+    open: Callable[[Given], Source]  # gives `Images`, `Codes`, `PeerMoments` or a reference file
 
 
 class Source:
@@ -80,7 +80,7 @@ class Source:
         return text(os.path.abspath(self.given.path)) if self.given.is_path else self.name
 
     @property
-    def images(self) -> "Images | None":
+    def images(self) -> Images | None:
         """What it has to encode."""
         return self if isinstance(self, Images) else None
 

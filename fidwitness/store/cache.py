@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -21,8 +21,6 @@ import platformdirs
 
 from fidwitness.errors import cause, option
 from fidwitness.store import files
-
-T = TypeVar("T")
 
 DEFAULT_LIMIT = 20 * 10**9
 # Pruning deletes only names of these shapes, whatever folder --cache-dir points at.
@@ -53,7 +51,7 @@ class Cache:
     def read(self, path: Path, names: Iterable[str] | None = None) -> dict[str, np.ndarray] | None:
         try:
             return files.read_arrays(path, names)
-        except (FileNotFoundError, PermissionError, MemoryError):
+        except FileNotFoundError, PermissionError, MemoryError:
             return None
         except Exception:  # damaged in whatever way, so it will be made again
             with suppress(OSError):
@@ -86,7 +84,7 @@ class Cache:
             path for path in self._used[start:] if not kinds or path.parent.name in kinds
         )
 
-    def load(self, kind: str, key: object, type_: type[T]) -> T | None:
+    def load[T](self, kind: str, key: object, type_: type[T]) -> T | None:
         """Return the value saved under `key`, whose `repr` identifies it."""
         arrays = self.read(path := self._path(kind, key))
         if arrays is None:
@@ -97,7 +95,7 @@ class Cache:
             return msgspec.msgpack.decode(
                 document, type=type_, dec_hook=lambda _, name: arrays[name]
             )
-        except (KeyError, msgspec.DecodeError):
+        except KeyError, msgspec.DecodeError:
             return None
 
     def save(self, kind: str, key: object, value: object) -> None:
@@ -113,7 +111,7 @@ class Cache:
         document = msgspec.msgpack.encode(value, enc_hook=set_aside)
         self.write(self._path(kind, key), {"document": np.frombuffer(document, np.uint8), **arrays})
 
-    def get_or_compute(
+    def get_or_compute[T](
         self, kind: str, key: object, type_: type[T], compute: Callable[[], Any]
     ) -> T:
         """Return what `compute` gives, from the cache if this same program has computed it.

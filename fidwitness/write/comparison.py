@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TypeVar
 
 from fidwitness.results.comparison import Comparison, PerImage
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.witness import Witness
 from fidwitness.write import asked, changes, faults, output, pages, sheets, tables, tiles, words
-
-R = TypeVar("R", bound=Comparison)
 
 COMPARISON_FILES = ("index.html", "images.csv", "result.json")
 _COLUMNS = [item.name for item in fields(PerImage)][2:]  # after the names and labels
@@ -22,7 +19,7 @@ def comparison_report(out: Path | None, result: Comparison, gallery: Gallery) ->
     return pages.for_notebook(result, pages.comparison, gallery)
 
 
-def with_sheets(result: R, folder: str = "") -> R:
+def with_sheets[R: Comparison](result: R, folder: str = "") -> R:
     """Return the result with its sheets named."""
     named = [replace(w, sheet=f"{folder}sheets/{w.side}-{n}.png") for n, w in result.numbered()]
     overall = [replace(f, sheet=f"{folder}sheets/overall-{f.kind}.png") for f in result.overall]

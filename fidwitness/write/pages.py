@@ -5,7 +5,7 @@ import html
 import io
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -20,8 +20,6 @@ from fidwitness.write.tiles import scored
 
 if TYPE_CHECKING:
     import jinja2
-
-R = TypeVar("R", bound=Record)
 
 
 def comparison(result: Comparison, gallery: Gallery) -> str:
@@ -56,7 +54,7 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(**context)
 
 
-def for_notebook(result: R, page: Callable[[Any, Gallery], str], gallery: Gallery) -> R:
+def for_notebook[R: Record](result: R, page: Callable[[Any, Gallery], str], gallery: Gallery) -> R:
     """Let a result show its page in a notebook. The pictures are no field of it."""
     vars(result)["_page"] = partial(_framed, page, gallery)
     return result
@@ -69,7 +67,7 @@ def _framed(page: Callable[[Any, Gallery], str], gallery: Gallery, result: Recor
 
 
 @cache
-def _environment() -> "jinja2.Environment":
+def _environment() -> jinja2.Environment:
     import jinja2
 
     environment = jinja2.Environment(

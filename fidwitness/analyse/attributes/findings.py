@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from fidwitness.results.attribute import Attribute, TableUsed
 from fidwitness.results.base import SHOWN, Check
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.witness import Witness
-
-W = TypeVar("W", bound=Witness)
 
 
 def with_attributes(result: Comparison, pair: Pair, model: Attributes | None) -> Comparison:
@@ -79,7 +76,7 @@ def _checks(pair: Pair, used: list[TableUsed], measured: list[rows.Measured]) ->
             yield Check("label-table", f"The fakes' table {what}: {some}.", len(names))
 
 
-def named(witness: W, images: MomentSet) -> W:
+def named[W: Witness](witness: W, images: MomentSet) -> W:
     """Give a nameless witness the value that `holds` for it, in the table of its own side."""
     if witness.label or not images.table or not witness.ranked:
         return witness
@@ -110,7 +107,7 @@ def _fits(witness: Witness, has: np.ndarray) -> bool:
     return holds(has[witness.ranked], np.delete(has, witness.ranked))
 
 
-def _labelled(witness: W, title: str, has: np.ndarray) -> W:
+def _labelled[W: Witness](witness: W, title: str, has: np.ndarray) -> W:
     # A change keeps the scores of the checkpoint at fault as the fakes'.
     scores = witness.scores("real" if witness.side == "under" else "fake")
     members = np.union1d(np.flatnonzero(scores > (witness.threshold or np.inf)), witness.ranked)

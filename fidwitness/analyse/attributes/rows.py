@@ -77,7 +77,7 @@ def _untested(pair: Pair, model: Attributes | None) -> Iterator[Measured]:
         found = [by_looks(row, c, n) for n, row in enumerate(rows)]
         if (theirs := in_our_terms(column, pair.fake.table)) is not None:
             counted = [_counted(pair, row, c, n, theirs) for n, row in enumerate(rows)]
-            if not any(map(_belies, found, counted)):
+            if not any(map(_belies, found, counted, strict=True)):
                 found = counted
         yield from found
 

@@ -37,7 +37,7 @@ class Checkpoint:
     @classmethod
     def of(
         cls, result: Comparison, images: CodeSet, overall: Overall | None, modes: Modes | None
-    ) -> "Checkpoint":
+    ) -> Checkpoint:
         listed, levels = {fault.kind for fault in result.overall}, {}
         for kind, fault in overall.measured.items() if overall else ():
             present = (

@@ -1,9 +1,8 @@
 """The checkpoints by distance, and the one to keep."""
 
+import math
 import re
 from collections.abc import Mapping
-
-import numpy as np
 
 from fidwitness.analyse.attributes.model import Attributes
 from fidwitness.analyse.distances import Estimate
@@ -112,4 +111,4 @@ def _ranking(
 
 
 def _apart(better: Estimate, worse: Estimate) -> bool:
-    return worse.distance - better.distance > _TIE * np.hypot(better.fake_error, worse.fake_error)
+    return worse.distance - better.distance > _TIE * math.hypot(better.fake_error, worse.fake_error)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,7 +24,6 @@ from fidwitness.results.witness import Witness
 
 _AS_APT = 0.8  # lower, and lookalikes answer questions; higher does no better
 _ROUNDING = 1e-4  # of a score that is kept in float32
-W = TypeVar("W", bound=Witness)
 
 
 def with_words(
@@ -42,7 +40,7 @@ def with_words(
         ):
             new = list(samples.proposals(wording))
 
-    def named(w: W) -> W:
+    def named[W: Witness](w: W) -> W:
         is_wanted = wording.naming and w.heavy in seen and any(w is each for each in wanted + new)
         return names.named(w, seen[w.heavy], wording.phrases) if is_wanted else w
 

@@ -4,7 +4,6 @@ Half of the group chooses a phrase, and the other half must bear it out.
 """
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,10 +17,9 @@ _PHRASES = 3
 _STRONG = 0.6  # of the highest contrast; weaker phrases are mostly its by-products
 _TIED = 0.5  # the t-score by which a phrase must beat the others of its topic
 _STANDS_OUT = 0.75  # of the other images must score below one that bears a phrase out
-W = TypeVar("W", bound=Witness)
 
 
-def named(witness: W, seen: Seen, phrases: list[Phrase]) -> W:
+def named[W: Witness](witness: W, seen: Seen, phrases: list[Phrase]) -> W:
     """Give a witness its words. Its members that are in the sample anyway join its best images."""
     # A change keeps the scores of the checkpoint at fault as the fakes'.
     scores = witness.scores("real" if witness.side == "under" else "fake")

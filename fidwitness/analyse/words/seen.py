@@ -39,7 +39,7 @@ class Seen:
     scores: np.ndarray  # (rows, phrases and questions): log odds, against the image's mean
 
     @classmethod
-    def of(cls, rows: np.ndarray, sampled: int, vectors: np.ndarray, wording: Wording) -> "Seen":
+    def of(cls, rows: np.ndarray, sampled: int, vectors: np.ndarray, wording: Wording) -> Seen:
         scores = _LOGITS * vectors @ wording.vectors.T
         return cls(rows, sampled, scores - scores[:, : len(OURS)].mean(axis=1, keepdims=True))
 

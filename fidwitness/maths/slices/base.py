@@ -51,7 +51,7 @@ class Slices:
     upper_bound: float | None = None  # where the optimum may have been missed, and one is known
 
     @classmethod
-    def opposite(cls, towards_real: np.ndarray, value: float) -> "Slices":
+    def opposite(cls, towards_real: np.ndarray, value: float) -> Slices:
         """Return the two ends, ±w / |w|, of one axis w (d,)."""
         length = np.linalg.norm(towards_real)
         unit = towards_real / length if length else np.eye(1, len(towards_real))[0]
