@@ -91,7 +91,7 @@ def test_each_fast_convolution_matches_float64(side, taps, padding, stride):
     )
     expected = functional.conv2d(x.double(), weight.double(), bias.double(), stride, padding).relu()
 
-    found = convolution.fastest(weight, bias, (stride, stride), padding, x.shape)(x)
+    found = convolution.fastest_on_a_cpu(weight, bias, (stride, stride), padding, x.shape)(x)
 
     assert (found - expected).norm() < 2e-5 * expected.norm()
 
@@ -145,7 +145,8 @@ def test_dinov2_codes_match_the_published_model(cli):
 
 
 def test_pytorch_fids_command_line_gives_its_number(cli, stand_in):
-    real, fake = save("real", pictures(14)), save("fake", pictures(12, (700, 650), seed=1), ".jpg")
+    # More images than dimensions, or it may add to the diagonals of its singular covariances.
+    real, fake = save("real", pictures(70)), save("fake", pictures(66, (700, 650), seed=1), ".jpg")
     arguments = [
         real,
         fake,
@@ -156,7 +157,7 @@ def test_pytorch_fids_command_line_gives_its_number(cli, stand_in):
         "--device",
         "cpu",
         "--dims",
-        "768",
+        "64",
     ]
     theirs = subprocess.run(
         [sys.executable, "-m", "benchmarks.peers", "pytorch_fid", *arguments],
@@ -171,11 +172,12 @@ def test_pytorch_fids_command_line_gives_its_number(cli, stand_in):
     assert float(ours.out.split()[-1]) == pytest.approx(float(theirs.stdout.split()[-1]), rel=1e-4)
 
 
-def test_pytorch_fid_reads_our_reference_files(cli, samples):
+@pytest.mark.filterwarnings("ignore:Matrix is singular")
+def test_pytorch_fid_reads_our_reference_files(cli, samples, shallow):
     for name, source in zip("ab", samples, strict=True):
         assert cli("fid", "--save-stats", source, f"{name}.npz").code == 0
     moments = [
-        fid_score.compute_statistics_of_path(f"{name}.npz", None, 0, 2048, "cpu") for name in "ab"
+        fid_score.compute_statistics_of_path(f"{name}.npz", None, 0, 64, "cpu") for name in "ab"
     ]
     theirs = mended_pytorch_fid().calculate_frechet_distance(*moments[0], *moments[1])
     assert cli("fid", *samples, "--json").json["frechet_distance"] == pytest.approx(

@@ -62,5 +62,12 @@ def test_the_kernels_give_torchs_values():
     assert ran.returncode == 0, ran.stderr.decode()
 
 
+@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
+def test_a_run_that_loaded_triton_ends_quietly():
+    script = "import triton, fidwitness.cli.main; fidwitness.cli.main.run()"
+    ran = subprocess.run([sys.executable, "-c", script, "--version"], capture_output=True)
+    assert (ran.returncode, ran.stderr) == (0, b"")
+
+
 if __name__ == "__main__":
     check()

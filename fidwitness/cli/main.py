@@ -38,9 +38,15 @@ app.add_command(cache.group, "cache")
 app.list_commands = lambda ctx: list(app.commands)  # type: ignore[method-assign]  # not sorted
 
 
+def _leave_quickly() -> None:
+    """Spare the exit half a second on torch's objects. Triton would report its own as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def run(under_torchrun: bool = False) -> None:
     streams.prepare()
-    atexit.register(gc.freeze)  # or the exit spends half a second on torch's objects
+    atexit.register(_leave_quickly)
     # Pillow warns of damaged metadata, which we pass over, and of sizes below our own limit.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     if under_torchrun and os.environ.get("RANK") == "0" and os.getenv("OMP_NUM_THREADS") == "1":

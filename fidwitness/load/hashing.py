@@ -70,7 +70,7 @@ def _read(source: Images, run: Run) -> tuple[np.ndarray, np.ndarray, dict[int, s
     work = partial(run.readers.run if apart else in_this_process, reading.hashes)
     threads = run.readers.processes if apart else threads
     with run.observer.task(f"Reading {source.name}", len(rows)) as advance:
-        tasks = chunks(source.items(rows), 128)
+        tasks = chunks(source.items(rows), 64)
         for (results,) in ordered_map(lambda chunk: list(work(chunk)), tasks, threads):
             for row, result in results.items():
                 if isinstance(result, str):

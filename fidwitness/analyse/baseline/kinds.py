@@ -53,8 +53,13 @@ class Kind:
         """
         real, old, new = (self.shares[side] for side in SIDES)
         # Strays are no kind of the reals, so there cannot be too few.
-        aim = 0 if self.found.defect.view == "strays" else float(np.clip(new.value, *real.interval))
-        before, now = (float(np.clip(aim, *own.interval)) for own in (old, new))
+        aim = 0 if self.found.defect.view == "strays" else real.value
+        # Independent errors add in squares. Added whole, they would excuse a halved class.
+        doubt = np.hypot(
+            new.value - np.array(new.interval), real.value - np.array(real.interval)[::-1]
+        )
+        lenient = new.value + doubt * [-1, 1] if aim else new.interval
+        before, now = (float(np.clip(aim, *own)) for own in (old.interval, lenient))
         further = abs(now - aim) > abs(before - aim) or (aim and gap(now, aim) > gap(before, aim))
         return "worse" if further else "better"
 
