@@ -9,8 +9,10 @@ import torch
 from safetensors.torch import load_file
 
 from fidwitness.cli.main import run
-from fidwitness.encoders import weights
+from fidwitness.encoders import networks, weights
 from tests.support import SAMPLES
+
+OF_THE_NETWORK = {"test_devices", "test_gpu_check", "test_guest", "test_parity", "test_weights"}
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +34,13 @@ def isolated(tmp_path, monkeypatch, closed_port):
     monkeypatch.setenv("FIDWITNESS_WEIGHTS_URL", f"{closed_port}/weights.pth")
     monkeypatch.setenv("TORCH_HOME", str(tmp_path / "torch"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def checked_before(request, monkeypatch):
+    """Each new cache would check the tuned network again, which takes a tenth of the time."""
+    if request.path.stem not in OF_THE_NETWORK:
+        monkeypatch.setattr(networks, "_fault", lambda *given: "")
 
 
 @pytest.fixture
