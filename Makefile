@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Modules are compiled when they are first used, and must then be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench gpu-check
 
