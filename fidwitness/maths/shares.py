@@ -7,7 +7,7 @@ import numpy as np
 from fidwitness.maths.partitions import cell_means
 from fidwitness.maths.witnesses import whitener
 
-Counts = np.ndarray | float
+type Counts = np.ndarray | float
 
 
 @dataclass(frozen=True)

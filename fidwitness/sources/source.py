@@ -19,7 +19,7 @@ from fidwitness.table import Table
 _CHUNK_BYTES = 2**25
 
 # A file to be read by a worker thread, a file's bytes, or uint8 pixels of shape (h, w, channels).
-Item = Path | bytes | np.ndarray
+type Item = Path | bytes | np.ndarray
 
 
 class Unreadable(Exception):
