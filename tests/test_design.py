@@ -126,7 +126,7 @@ def test_a_source_kind_and_a_rule_are_each_a_file_and_a_line(cli, shallow):
 def test_every_public_function_of_maths_is_documented():
     def functions(body):
         for node in body:
-            if not getattr(node, "name", "_").startswith("_"):
+            if isinstance(node, ast.ClassDef | ast.FunctionDef) and not node.name.startswith("_"):
                 yield from functions(node.body) if isinstance(node, ast.ClassDef) else [node]
 
     found = [
