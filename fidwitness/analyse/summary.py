@@ -31,7 +31,7 @@ def _sentences(result: Comparison) -> Iterator[str]:
     if result.real.fingerprint == result.fake.fingerprint:
         yield "Both sides are the same images."
     elif result.variety is None:
-        yield "One side has only moments, so we cannot tell how the fakes differ."
+        yield "One side has only a mean and a covariance, so we cannot tell how the fakes differ."
     elif said:
         yield from said
     elif result.told_apart:
@@ -67,7 +67,7 @@ def _throughout(result: Comparison) -> Iterator[str]:
 
 def _with_evidence(fault: Fault, result: Comparison) -> str:
     if fault.explained is not None:
-        return f"{fault.phrase} ({_about(fault.explained)} of KID)"
+        return f"{fault.phrase} ({_about(fault.explained)} of the difference)"
     if fault.kind == "no-overlap" and result.precision is not None and result.recall is not None:
         return f"{fault.phrase} (precision {result.precision:.2f}, recall {result.recall:.2f})"
     return fault.phrase
@@ -138,7 +138,9 @@ def _of_class(row: ClassRow) -> str:
 
 
 def _sizes(real: float | None, fake: float | None, estimated: bool = False) -> str:
-    return f"at {'an estimated ' * estimated}{percent(fake)} of fakes to {percent(real)} of reals"
+    return (
+        f"at {'an estimated ' * estimated}{percent(fake)} of fakes against {percent(real)} of reals"
+    )
 
 
 def percent(share: float | None) -> str:

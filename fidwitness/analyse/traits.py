@@ -22,7 +22,7 @@ def amounts(pair: Pair) -> dict[str, np.ndarray]:
         return {}
     facts = np.concatenate([pair.real.facts, pair.fake.facts])
     scales = {
-        ("blurry", "finely textured"): facts["detail"] if pair.same_scale else None,
+        ("blurry", "lots of fine detail"): facts["detail"] if pair.same_scale else None,
         ("low contrast", "high contrast"): facts["contrast"],
         ("dull colours", "vivid colours"): facts["saturation"],
         ("dark", "bright"): facts["mean"].mean(axis=1),

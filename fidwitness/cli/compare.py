@@ -73,10 +73,10 @@ def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:
 
 def _summarise(result: Comparison) -> None:
     from fidwitness.cli.terminal import say, say_checks
-    from fidwitness.write import words
+    from fidwitness.write import glossary, words
 
     if result.baseline:
-        say("\n".join(map(words.visible, result.change_summary)) + "\n", bold=True)
+        say("\n".join(map(words.visible, result.change_summary)), bold=True)
         _list_changes(result)
         say("The fakes against the reals:")
     say("\n".join(map(words.visible, result.summary)) + "\n", bold=not result.baseline)
@@ -85,29 +85,12 @@ def _summarise(result: Comparison) -> None:
     )
     if line := words.other_witness(result):
         say(line)
-    say()
     if result.overall:
         _list_faults(result)
     if line := words.about_witnesses(result):
-        say(line)
-    names = [
-        f"  {rank}  {words.visible(w.description)}"
-        + (f", {w.standing}" if not w.significant else "")
-        for rank, w in result.numbered()
-    ]
-    width = max(map(len, [*names, *words.SIDE_TITLES.values()])) + 2
-    header = (
-        f"{'real':>7} {'fake':>7} {'of FID' if result.protocol.is_fid else 'of dist.':>9} {'p':>6}"
-    )
-    for name, (rank, w) in zip(names, result.numbered(), strict=True):
-        if rank == 1:
-            title = words.SIDE_TITLES[w.side]
-            say(f"{title:<{width}}{header}" if w.side == "under" else title, bold=True)
-        shares = (
-            f"{words.percent(w.real_share):>7} {words.percent(w.fake_share):>7} "
-            f"{words.percent(w.frechet_share):>9}"
-        )
-        say(f"{name:<{width}}{shares} {words.p_value(w.p_value):>6}")
+        say(f"\n{line}")
+    _list_witnesses(result)
+    say("\n" + "\n".join(glossary.on_screen(*["explains"] * bool(result.overall), "share", "p")))
     if line := words.how_to_name(result):
         say(line)
     if result.questions:
@@ -135,31 +118,55 @@ def _list_changes(result: Comparison) -> None:
                 "n/a" if v is None else format(v, c.number_format)
                 for v in (c.real, c.baseline, c.fake)
             ]
-            rows.append((f"  {name:<9} {c.kind}: {c.measure}", values))
+            rows.append((f"{name:<9} {c.kind}: {c.measure}", values))
         else:
             values = list(map(words.percent, (c.real_share, c.baseline_share, c.fake_share)))
-            rows.append((f"  {name:<9} {words.visible(c.description)}", values))
+            rows.append((f"{name:<9} {c.description}", values))
     if rows:
-        width = max(len(title) for title, _ in rows)
-        for number, (title, values) in enumerate(
-            [("Changes", ["real", "baseline", "fake"]), *rows]
-        ):
-            say(f"{title:<{width}}" + "".join(f"{value:>10}" for value in values), bold=not number)
-        say()
+        _table("Changes", ["real", "baseline", "fake"], rows)
+    say()
 
 
 def _list_faults(result: Comparison) -> None:
-    from fidwitness.cli.terminal import say
     from fidwitness.write import words
 
-    names = [f"  {fault.kind}: {fault.measure}" for fault in result.overall]
-    width = max(map(len, names)) + 2
-    say(f"{'Throughout':<{width}}{'real':>7} {'fake':>7} {'of KID':>9} {'p':>6}", bold=True)
-    for name, fault in zip(names, result.overall, strict=True):
-        real, fake = words.fault_values(fault)
-        share = "n/a" if fault.explained is None else f"{fault.explained:.0%}"
-        say(f"{name:<{width}}{real:>7} {fake:>7} {share:>9} {words.p_value(fault.p_value):>6}")
-    say()
+    rows = [
+        (
+            f"{fault.kind}: {fault.measure}",
+            [
+                *words.fault_values(fault),
+                "n/a" if fault.explained is None else f"{fault.explained:.0%}",
+                words.p_value(fault.p_value),
+            ],
+        )
+        for fault in result.overall
+    ]
+    _table("Throughout", ["real", "fake", "explains", "p"], rows)
+
+
+def _list_witnesses(result: Comparison) -> None:
+    from fidwitness.write import words
+
+    names = {
+        id(w): f"{rank}  {w.description}" + (f", {w.standing}" if w.standing else "")
+        for rank, w in result.numbered()
+    }
+    width = max(len(words.visible(name)) + 2 for name in names.values())
+    width = max(width, *map(len, words.SIDE_TITLES.values()))
+    for side, title in words.SIDE_TITLES.items():
+        rows = [
+            (
+                names[id(w)],
+                [
+                    *(f"{words.percent(s):>6}" for s in (w.real_share, w.fake_share)),
+                    words.percent(w.frechet_share),
+                    f"{words.p_value(w.p_value):>6}",
+                ],
+            )
+            for w in result.witnesses
+            if w.side == side
+        ]
+        _table(title.ljust(width), ["real", "fake", words.share_title(result), "p"], rows)
 
 
 def _list_questions(result: Comparison) -> None:

@@ -45,7 +45,7 @@ def sections(result: Comparison, gallery: Gallery) -> Iterator[Section]:
         title, detail, notes = _words(change)
         yield Section(name, group, f"{group}: {title}", detail, rows(change.shown, notes))
     if result.changed_pairs:
-        detail = "Images of one name in the two checkpoints, whose codes moved furthest."
+        detail = "Images of one name in the two checkpoints, whose features moved furthest."
         yield Section(
             "changed-most", "Seed by seed", "Changed most", detail, rows(result.changed_pairs, {})
         )

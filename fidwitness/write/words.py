@@ -12,7 +12,7 @@ from fidwitness.results.comparison import ClassRow, Comparison
 from fidwitness.results.fault import Fault
 from fidwitness.results.witness import Witness
 
-SIDE_TITLES = {"under": "Too rare in fake", "over": "Too common in fake"}
+SIDE_TITLES = {"under": "Too rare among the fakes", "over": "Too common among the fakes"}
 TYPICAL = {"real": "Typical real images", "fake": "Typical fakes"}
 WITHHELD = (
     "We cannot tell each class's share of the fakes: they do not look like any mixture of the "
@@ -76,6 +76,10 @@ def distance_name(result: Record) -> str:
     return name if result.protocol.is_fid else f"{name} ({result.protocol.encoder})"
 
 
+def share_title(result: Record) -> str:
+    return "share of the FID" if result.protocol.is_fid else "share of the distance"
+
+
 def headline(result: Comparison) -> str:
     error = "" if result.standard_error is None else f" ± {number(result.standard_error)}"
     return f"{number(result.frechet_distance)}{error}"
@@ -105,7 +109,9 @@ def fault_values(fault: Fault) -> tuple[str, str]:
 
 def fault_size(fault: Fault) -> str:
     real, fake = fault_values(fault)
-    share = "" if fault.explained is None else f" It explains {fault.explained:.0%} of KID."
+    share = (
+        "" if fault.explained is None else f" It explains {fault.explained:.0%} of the difference."
+    )
     title = fault.measure[0].upper() + fault.measure[1:]
     return f"{title}: real {real}, fake {fake} ({p_phrase(fault.p_value)}).{share}"
 
@@ -115,8 +121,8 @@ def about_witnesses(result: Comparison) -> str:
     if spoiled := [w for w in result.witnesses if w.spoiled]:
         count = int(np.sum(~np.isnan(spoiled[0].real_scores)))
         return (
-            f"The directions below set the fakes against {count} reals that were given the same "
-            f"fault{'s' * (len(result.witnesses_beyond) > 1)}."
+            f"To see what else differs, we gave {count} reals the same "
+            f"fault{'s' * (len(result.witnesses_beyond) > 1)} and compared the fakes with those."
         )
     if result.has_examples:
         return "The sides have too little in common to compare their parts, so these are examples."
