@@ -6,14 +6,15 @@ The options from `encoder` on are shared: `start` reads them from a function's `
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fidwitness import analyse, examine, load, write
 from fidwitness.cached.analyse import CachedAnalysis
-from fidwitness.cached.examine import cached_classes, cached_gallery, cached_spoiled
+from fidwitness.cached.examine import cached_classes, cached_spoiled
+from fidwitness.cached.gallery import cached_film, cached_gallery, cached_heat
 from fidwitness.cached.words import CachedWords
 from fidwitness.codeset import MomentSet, Spoiled
 from fidwitness.errors import InputError, check_choice, option
@@ -22,9 +23,11 @@ from fidwitness.protocol import PixelRange, Precision, Resize
 from fidwitness.results.base import Distance, Reference
 from fidwitness.results.batch import Batch
 from fidwitness.results.comparison import Comparison
+from fidwitness.results.gallery import Gallery
 from fidwitness.results.gate import Gate
 from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
+from fidwitness.runtime.network import Network
 from fidwitness.runtime.run import Run, start
 from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
 from fidwitness.sources.pictures import ImageSet
@@ -115,8 +118,17 @@ def compare(
         analysis = CachedAnalysis(loader.network)
         result = analysis.compare(sets["real"], sets["fake"], WITNESSES[witness], kernel)
         result = _finished(analysis, sets, _explained(analysis, sets, result), wording)[0]
-        gallery = cached_gallery(loader.network, result, sets, heat=out is not None)
-        return write.comparison_report(out, result, gallery)
+        return write.comparison_report(out, result, _gallery(loader.network, result, sets, out))
+
+
+def _gallery(
+    network: Network, result: Comparison, sets: Sets, out: Path | None, brief: bool = False
+) -> Gallery:
+    """Without a report to write, fetch only the rows that a notebook shows."""
+    if out is None or brief:
+        return cached_gallery(network, result, sets, analyse.BRIEF if out else 0)
+    gallery = cached_gallery(network, result, sets, analyse.room_for(sets))
+    return replace(gallery, heat=cached_heat(network, result, sets))
 
 
 def _explained(analysis: CachedAnalysis, sets: Sets, result: Comparison) -> Comparison:
@@ -282,8 +294,8 @@ def gate(
         result = analyse.judge(
             analyse.Candidate(compared, sets["real"], sets["fake"]), checked, against
         )
-        # Heat maps take seconds, and nobody opens the report of a pass.
-        gallery = cached_gallery(loader.network, result, sets, heat=bool(out and result.breaches))
+        # A full page takes seconds, and few open the report of a pass.
+        gallery = _gallery(loader.network, result, sets, out, brief=not result.breaches)
         return write.gate_report(out, result, gallery)
 
 
@@ -333,7 +345,10 @@ def batch(
                 key = keys[name] = series.key(name)
                 found = analysis.checkpoint(key, reals, name, partial(measure, name))
                 if not report.has(found.result, key):
-                    report.add(found.result, key, examine.gallery(found.result, sets(name)))
+                    gallery = cached_gallery(
+                        series.network, found.result, sets(name), analyse.BRIEF
+                    )
+                    report.add(found.result, key, gallery)
                 done[name] = found
         count = min((each.result.fake.count or 0 for each in done.values()), default=0)
         for name, found in done.items():
@@ -343,7 +358,12 @@ def batch(
         result = analyse.rank_checkpoints(
             reals, modes, attributes, done, estimates, count, series.errors, analysis.seed
         )
-        return report.finish(result, examine.gallery(result, {"real": reals}))
+
+        def pixels(each: Comparison) -> tuple[str, Any]:
+            name = each.fake.source
+            return keys[name], partial(series.pixels, name, each.fake_images.names)
+
+        return report.finish(result, cached_film(run.cache, result, reals, pixels))
 
 
 def test(

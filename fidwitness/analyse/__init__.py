@@ -1,5 +1,6 @@
 """Stage 2: sets of codes become frozen results. Nothing here touches a file, a cache or torch."""
 
+from fidwitness.analyse.atlas import BRIEF, room_for
 from fidwitness.analyse.baseline.case import Case
 from fidwitness.analyse.baseline.difference import Difference, with_changes
 from fidwitness.analyse.baseline.sentences import changes_summarised

@@ -77,6 +77,15 @@ class Modes:
         """Return how far each embedded image lies inside a mode."""
         return self.partitions[self.modes[mode].partition].margins(points)[:, self.modes[mode].cell]
 
+    def typical(self, images: CodeSet, among: np.ndarray, count: int) -> list[list[int]]:
+        """Return each mode's `count` innermost rows, `among` a mask."""
+        points, rows = self.embedding(images.codes)[among], np.flatnonzero(among)
+        margins = [partition.margins(points) for partition in self.partitions]
+        return [
+            rows[top(margins[mode.partition][:, mode.cell], count)].tolist() if mode.rows else []
+            for mode in self.modes
+        ]
+
     def separate(self, modes: Iterable[int]) -> Iterator[int]:
         """Pass over each mode that is the same reals as earlier ones, cut another way."""
         taken = np.zeros(len(self.real.points), dtype=bool)

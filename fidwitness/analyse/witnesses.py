@@ -112,6 +112,7 @@ def repeated(pair: Pair, found: repeats.Repeats) -> Witness:
         view="repeats",
         traits=traits.words(pair, "fake", fake, only_blank=True),
         p_value=found.p_value,
+        threshold=found.least - 0.5,
         significant=True,
         **sizes(found.shares, tuple(map(len, found.sizes))),
     )

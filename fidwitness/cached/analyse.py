@@ -220,9 +220,7 @@ class CachedAnalysis:
             return Checkpoint.of(result, fake, None, None)
         pair, model = self.pair(real, fake), self.attributes(real)
         found = Checkpoint.of(result, fake, self._overall(pair), self.modes(real))
-        return (
-            replace(found, attributes=own.shares) if model and (own := model.read(pair)) else found
-        )
+        return found.with_attributes(own) if model and (own := model.read(pair)) else found
 
     def checkpoint(self, key: str, real: MomentSet, name: str, compute: Callable) -> Checkpoint:
         found = self._without_codes(key, Checkpoint, compute)

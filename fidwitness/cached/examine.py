@@ -6,35 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from fidwitness.codeset import CodeSet, MomentSet, Spoiled, fingerprint
+from fidwitness.codeset import CodeSet, MomentSet, Spoiled
 from fidwitness.errors import WeightsUnavailable
-from fidwitness.examine import classes, pictures, spoiling
-from fidwitness.results.comparison import Comparison
-from fidwitness.results.gallery import Gallery
+from fidwitness.examine import classes, spoiling
 from fidwitness.runtime.network import Network
 from fidwitness.sources.pictures import ImageSet, report_key
 
 _RETRY_AFTER = 3600  # seconds; behind a firewall, every try waits for a time-out
-
-
-def cached_gallery(
-    network: Network, result: Comparison, sets: Mapping[str, MomentSet], heat: bool
-) -> Gallery:
-    """Return a comparison's thumbnails, and with `heat` its heat maps where there can be any."""
-    maps, heat = {}, heat and network.is_inception and result.kernel == "linear"
-    heat = heat and any(len(witness.direction) for witness in result.witnesses)
-    # A second pass scored spoiled reals, and the sheets show them unspoiled.
-    for side in ("fake",) if result.witnesses_beyond else ("real", "fake"):
-        if heat and isinstance(images := sets[side], ImageSet):
-            key = (
-                images.key,
-                result.witness,
-                fingerprint(*(w.direction for w in result.witnesses)),
-                [w.rows for w in result.witnesses],
-            )
-            compute = partial(pictures.heat_maps, network, result, side, images)
-            maps[side] = network.run.cache.get_or_compute("maps", key, np.ndarray, compute)
-    return pictures.gallery(result, sets, maps)
 
 
 def cached_spoiled(

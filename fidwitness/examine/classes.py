@@ -7,7 +7,7 @@ import numpy as np
 from fidwitness.codeset import CodeSet
 from fidwitness.encoders import weights as weight_files
 from fidwitness.errors import WeightsUnavailable
-from fidwitness.examine.pictures import staged_batches
+from fidwitness.examine.heat import staged_batches
 from fidwitness.protocol import Protocol
 from fidwitness.runtime.network import Network
 from fidwitness.sources.pictures import ImageSet

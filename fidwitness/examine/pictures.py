@@ -1,7 +1,10 @@
-"""Thumbnails and heat maps."""
+"""Small copies of images, for reports and for reference files."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+import io
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -9,86 +12,94 @@ from PIL import Image
 from fidwitness.codeset import MomentSet
 from fidwitness.errors import InputError, option
 from fidwitness.results.base import Record, Shown
-from fidwitness.results.comparison import Comparison
-from fidwitness.results.gallery import Gallery, compressed
-from fidwitness.runtime.network import Network
+from fidwitness.results.gallery import Gallery, Picture
 from fidwitness.sources.decode import decode
-from fidwitness.sources.pictures import THUMBNAIL_ARRAYS, ImageSet, ThumbnailSet
-from fidwitness.workers import cores
+from fidwitness.sources.pictures import THUMBNAIL_ARRAYS, ImageSet, Selection, ThumbnailSet
+from fidwitness.workers import cores, ordered_map
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from fidwitness.encoders.encoder import Encoder
-
-_SIDE, _STORED_SIDE = 160, 128  # pixels, in a report and in a reference file
-_BATCH = 4
+Pixels = ImageSet | ThumbnailSet | Selection
+_LOSSLESS = 64  # pixels a side, up to which an image is shown enlarged
+_BYTES_PER_PIXEL = 0.27  # of a photograph as JPEG
 
 
-def gallery(
-    result: Record, sets: Mapping[str, MomentSet], heat: dict[str, np.ndarray] | None = None
-) -> Gallery:
-    """Fetch the thumbnails of the images that a result shows."""
-    found, shown = dict[Shown, Image.Image](), result.shown
-    for side, images in sets.items():
-        wanted = {image.row: image for image in shown if image.side == side}
-        if wanted and isinstance(images, ImageSet | ThumbnailSet):
-            found |= {wanted[row]: image for row, image in _shrunk(images, wanted, _SIDE)}
-    return Gallery(found, heat or {})
+@dataclass(frozen=True)
+class Size:
+    """How large one picture may be."""
+
+    side: int
+    bytes: float = math.inf
+    qualities: tuple[int, ...] = (92, 80, 60, 30)  # the first that fits is taken
+
+    @classmethod
+    def sharing(cls, total: float, count: int, largest: int) -> Size:
+        each = min(total / max(1, count), largest**2 * _BYTES_PER_PIXEL)
+        return cls(int(math.sqrt(each / _BYTES_PER_PIXEL)), each)
+
+
+def in_rows(count: int) -> Size:
+    """With `further`, this keeps a page under 15 MB."""
+    return Size.sharing(3e6, count, 384)
+
+
+def further(count: int) -> Size:
+    return Size.sharing(4.8e6, count, 128)
+
+
+_STORED = Size(128, qualities=(88,))
+
+
+def gallery(result: Record, sets: Mapping[str, MomentSet]) -> Gallery:
+    """Fetch the pictures of the images that a result shows."""
+    shown, found = result.shown, dict[Shown, Picture]()
+    for side, wanted in by_side(shown).items():
+        fetched = fetch(sets[side], wanted, in_rows(len(shown)))
+        found |= {wanted[row]: picture for row, picture in fetched.items()}
+    return Gallery(found)
+
+
+def by_side(images: Iterable[Shown]) -> dict[str, dict[int, Shown]]:
+    found = dict[str, dict[int, Shown]]()
+    for image in images:
+        found.setdefault(image.side, {})[image.row] = image
+    return found
+
+
+def fetch(images: MomentSet | Selection, rows: Iterable[int], size: Size) -> dict[int, Picture]:
+    """Return the pictures of some rows; none, if the set has no pixels."""
+    if not isinstance(images, Pixels):
+        return {}
+    pairs, threads = images.pixels(rows), min(cores(), 4)
+    return dict(ordered_map(lambda pair: (pair[0], _picture(pair[1], size)), pairs, threads))
 
 
 def stored_thumbnails(images: MomentSet) -> dict[str, np.ndarray]:
     """Return every image's thumbnail, as the arrays of a reference file."""
-    if not isinstance(images, ImageSet | ThumbnailSet):
+    if not (found := fetch(images, range(len(images.names)), _STORED)):
         raise InputError(
             f"{images.source}: it has no pixels for {option('thumbnails')}. Leave that out."
         )
-    files = [b""] * len(images.names)
-    for row, image in _shrunk(images, range(len(files)), _STORED_SIDE):
-        files[row] = compressed(image)[1]
+    files = [found[row].data for row in range(len(found))]
     data, ends = np.frombuffer(b"".join(files), np.uint8), np.cumsum([len(file) for file in files])
     return dict(zip(THUMBNAIL_ARRAYS, (data, ends), strict=True))
 
 
-def _shrunk(
-    images: ImageSet | ThumbnailSet, rows: Iterable[int], side: int
-) -> Iterator[tuple[int, Image.Image]]:
-    for row, pixels in images.pixels(rows):
-        yield row, _thumbnail(pixels, side)
-
-
 def as_if_stored(pixels: np.ndarray) -> np.ndarray:
     """Return an image as a reference file's thumbnail of it would decode."""
-    return decode(compressed(_thumbnail(pixels, _STORED_SIDE))[1]).pixels
+    return decode(_picture(pixels, _STORED).data).pixels
 
 
-def _thumbnail(pixels: np.ndarray, side: int) -> Image.Image:
-    (image := Image.fromarray(pixels)).thumbnail((side, side), Image.Resampling.LANCZOS)
-    return image
-
-
-def heat_maps(network: Network, result: Comparison, side: str, images: ImageSet) -> np.ndarray:
-    """Return one side's `Gallery.heat`: maps whose mean is the image's witness score."""
-    among_codes = [witness for witness in result.witnesses if len(witness.direction)]
-    pairs = [(witness, row) for witness in among_codes for row in witness.rows[side]]
-    rows, directions = [row for _, row in pairs], np.array([w.direction for w, _ in pairs])
-    for place, (witness, row) in enumerate(pairs):
-        if witness.squared and images.codes[row] @ witness.direction < 0:
-            directions[place] *= -1  # a square can come from either end
-    encoder = network.encoder()
-    staged = staged_batches(encoder, images, rows)
-
-    def work(batch: int) -> np.ndarray:
-        return encoder.maps(staged[batch], directions[batch * _BATCH :][:_BATCH])
-
-    with network.run.observer.task("Drawing heat maps"):
-        maps = np.concatenate(list(encoder.in_streams(work, range(len(staged)), cores())))
-    maps /= np.linalg.norm(images.codes[rows], axis=1).clip(min=1e-12)[:, None, None]
-    return maps.reshape(len(among_codes), -1, *maps.shape[1:])
-
-
-def staged_batches(encoder: Encoder, images: ImageSet, rows: Sequence[int]) -> list[list[Tensor]]:
-    staged = dict(
-        encoder.in_streams(lambda pair: (pair[0], encoder.stage([pair[1]])), images.pixels(rows), 1)
+def _picture(pixels: np.ndarray, size: Size) -> Picture:
+    (image := Image.fromarray(pixels)).thumbnail((size.side,) * 2, Image.Resampling.LANCZOS)
+    tiny = max(image.size) <= _LOSSLESS
+    ways: list[dict[str, Any]] = (
+        [{"format": "png"}] if tiny and 3 * math.prod(image.size) < 1.3 * size.bytes else []
     )
-    return [[staged[row] for row in rows[i : i + _BATCH]] for i in range(0, len(rows), _BATCH)]
+    ways += [
+        {"format": "jpeg", "quality": quality, "optimize": True, "subsampling": 0 if tiny else 2}
+        for quality in size.qualities
+    ]
+    for way in ways:
+        image.save(buffer := io.BytesIO(), **way)
+        if buffer.tell() <= size.bytes:
+            break
+    return Picture(way["format"], buffer.getvalue(), *image.size)

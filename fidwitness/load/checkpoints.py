@@ -13,7 +13,7 @@ from fidwitness.load.loader import Loader
 from fidwitness.load.opening import as_given, open_source
 from fidwitness.results.batch import Failure, natural_key
 from fidwitness.runtime.run import Run
-from fidwitness.sources.pictures import report_key
+from fidwitness.sources.pictures import Selection, report_key
 from fidwitness.sources.source import Given, Images, Source
 
 
@@ -83,6 +83,12 @@ class Checkpoints:
             fakes = self._loader.load(self.opened[name]).with_codes("ranking at equal counts")
             self._last[name] = replace(fakes, source=name)
         return self._last[name]
+
+    def pixels(self, name: str, images: list[str]) -> CodeSet | Selection:
+        """Return the way to a checkpoint's `images`, though its codes may have left the cache."""
+        if isinstance(source := self.opened[name], Images):
+            return self._loader.selection(source, images)
+        return self.load(name)
 
     def key(self, name: str) -> str:
         """Identify all that a report can show of the reals and a checkpoint, without encoding."""

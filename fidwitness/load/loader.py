@@ -107,6 +107,12 @@ class Loader:
         digests, table = self._hashes(images).digests, images.table.key if images.table else b""
         return fingerprint(repr((self.protocol, listing)).encode(), digests, table)
 
+    def selection(self, images: Images, names: list[str]) -> Selection:
+        """Return the way to some images' pixels, without fetching their codes."""
+        hashes, rows = self._hashes(images), {name: row for row, name in enumerate(images.names)}
+        chosen = [rows[name] for name in names]
+        return Selection(images, chosen, hashes.digests, self.protocol.crop, hashes.pixel_range)
+
     def _hashes(self, images: Images) -> Hashes:
         """Hash a source once, so that all that a run says of it is of the same images."""
         if images not in self._hashed:

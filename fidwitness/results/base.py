@@ -9,13 +9,21 @@ from typing import Any
 import numpy as np
 
 from fidwitness import __version__
-from fidwitness.codeset import MomentSet
+from fidwitness.codeset import FEW_IMAGES, MomentSet
 from fidwitness.protocol import Protocol
 from fidwitness.table import TableRead
 
 SCHEMA = 1
 SHOWN = 10  # images in a row of a sheet
 ORIGINALS = {"real": "real", "train": "training"}  # the sides that can be copied, in words
+_GRAVE = (
+    "same-images",
+    "same-as-baseline",
+    "near-black",
+    "range-mismatch",
+    "channel-swap",
+    "colour-mismatch",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +113,12 @@ class Check:
     count: int | None = None
     pairs: list[tuple[str, str]] = field(default_factory=list)  # original, then its copy
     shown: list[tuple[Shown, Shown]] = field(default_factory=list, repr=False)
+
+    @property
+    def is_grave(self) -> bool:
+        """Whether the distance then says nothing of the generator."""
+        too_few = self.kind == "few-images" and (self.count or 0) < FEW_IMAGES
+        return too_few or self.kind in _GRAVE
 
 
 @dataclass(frozen=True, kw_only=True)

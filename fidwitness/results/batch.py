@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from fidwitness.results.base import Check, Record, Shown, Side
 from fidwitness.results.comparison import Comparison
@@ -61,6 +62,20 @@ class Track(_Followed):
     intervals: list[tuple[float, float]]
     events: list[Event]
     shown: list[Shown] = field(repr=False)
+    typical: list[list[int]] = field(default_factory=list, repr=False)  # rows of each checkpoint
+
+
+@dataclass(frozen=True)
+class Film:
+    """The images that follow each mode, and some file names, through a run."""
+
+    places: list[int] = field(default_factory=list)  # of the checkpoints that it shows
+    modes: list[list[list[Shown]]] = field(default_factory=list)  # by mode, then by place
+    files: dict[str, list[list[Shown]]] = field(default_factory=dict)
+
+    @staticmethod
+    def side(place: int) -> str:
+        return f"checkpoint {place}"
 
 
 @dataclass(frozen=True)
@@ -90,8 +105,9 @@ class Batch(Record):
     faults: list[Spell]
     errors: list[Failure]
     earlier_reports: list[EarlierReport] = field(default_factory=list)
+    film: Film = field(default=Film(), repr=False, compare=False)
 
-    @property
+    @cached_property
     def common_checks(self) -> list[Check]:
         """Return the first checkpoint's checks that every checkpoint has, as those of the reals."""
         first = self.checkpoints[0].checks if self.checkpoints else []
@@ -122,7 +138,13 @@ class Batch(Record):
 
     @property
     def shown(self) -> list[Shown]:
-        return [image for track in self.modes for image in track.shown]
+        frames = (f for strip in (*self.film.modes, *self.film.files.values()) for f in strip)
+        return [image for row in (*(t.shown for t in self.modes), *frames) for image in row]
+
+    @cached_property
+    def ranks(self) -> list[Rank]:
+        """In the order of the checkpoints."""
+        return list(map(self.rank_of, self.checkpoints))
 
     def rank_of(self, checkpoint: Comparison) -> Rank:
         return next(rank for rank in self.ranking if rank.source == checkpoint.fake.source)

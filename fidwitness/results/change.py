@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from fidwitness.results.base import Shown
 from fidwitness.results.witness import Witness
 
@@ -43,6 +45,11 @@ class Change(Witness):
     message: str = ""
     times: int = field(default=0, repr=False)  # how often a picture must come to count as repeated
     shown: dict[str, list[Shown]] = field(repr=False, compare=False)  # by side
+    # Of all three sides, if the change is of one kind of image.
+    scores_by_side: dict[str, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
+
+    def _all_scores(self) -> dict[str, np.ndarray]:
+        return self.scores_by_side
 
     @property
     def heavy(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fidwitness.maths.candidates import SIDES
+from fidwitness.results.atlas import Ranking
 from fidwitness.results.attribute import Attribute, Question, TableUsed
 from fidwitness.results.base import ORIGINALS, Distance, Shown, Side, top
 from fidwitness.results.change import Change, CopiesChange, DistanceChange, FaultChange
@@ -140,6 +141,16 @@ class Comparison(Distance):
         """Yield each witness with its rank on its own side."""
         for side in SIDES:
             yield from enumerate((w for w in self.witnesses if w.side == side), start=1)
+
+    def named_witnesses(self) -> Iterator[tuple[str, Witness]]:
+        """Yield each witness, named as in "under-1"."""
+        return ((f"{witness.side}-{rank}", witness) for rank, witness in self.numbered())
+
+    @property
+    def rankings(self) -> dict[str, Ranking]:
+        """Those of the changes and the witnesses, by name."""
+        every = (*self.named_changes(), *self.named_witnesses())
+        return {name: w.ranking for name, w in every if isinstance(w, Witness) and w.ranking}
 
     def named_changes(self) -> Iterator[tuple[str, Change | FaultChange]]:
         """Yield those for the worse and then those for the better, named as in "worse-1"."""

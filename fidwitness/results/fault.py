@@ -11,20 +11,20 @@ from fidwitness.results.base import Shown
 class Curves:
     """A line for each side over one axis."""
 
-    title: str
-    ends: tuple[str, str]  # what the two ends of the axis mean
-    real: np.ndarray  # heights from 0 to 1, evenly spaced
+    along: str  # what the two axes measure
+    up: str
+    ticks: list[str]  # the values at evenly spaced places, from end to end
+    real: np.ndarray  # shares, or parts of the reals', evenly spaced
     fake: np.ndarray
 
     @classmethod
-    def histograms(cls, title: str, real: np.ndarray, fake: np.ndarray, form: str) -> Curves:
-        """`form` formats the values at the two ends."""
+    def histograms(cls, along: str, real: np.ndarray, fake: np.ndarray, form: str) -> Curves:
+        """`form` formats the values on the axis."""
         low, high = np.quantile(np.concatenate([real, fake]).astype(float), (0.005, 0.995))
         edges = np.linspace(low, high, 31)
-        heights = np.array(
-            [np.histogram(s.clip(low, high), edges)[0] / len(s) for s in (real, fake)]
-        )
-        return cls(title, (format(low, form), format(high, form)), *heights / (heights.max() or 1))
+        shares = [np.histogram(s.clip(low, high), edges)[0] / len(s) for s in (real, fake)]
+        ticks = [format(value, form) for value in np.linspace(low, high, 5)]
+        return cls(along, "Share of images", ticks, *shares)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,26 +1,34 @@
-"""What examining hands to writing: the pictures of a result's `shown` images."""
+"""What examining hands to writing: the pictures of the images that a report shows."""
 
-import io
+import base64
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fidwitness.results.atlas import Atlas
 from fidwitness.results.base import Shown
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
+
+@dataclass(frozen=True)
+class Picture:
+    kind: str  # "png" or "jpeg"
+    data: bytes
+    width: int
+    height: int
+
+    @property
+    def address(self) -> str:
+        return f"data:image/{self.kind};base64,{base64.b64encode(self.data).decode()}"
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether to enlarge it with hard pixels, so that blur shows as blur."""
+        return max(self.width, self.height) <= 64
 
 
 @dataclass(frozen=True)
 class Gallery:
-    thumbnails: dict[Shown, Image]  # an image is absent when its side came without pixels
-    # By side: (witnesses, places on the sheet, rows, columns), of those that lie among the codes.
-    heat: dict[str, np.ndarray] = field(default_factory=dict)
-
-
-def compressed(image: Image) -> tuple[str, bytes]:
-    """Return a format and the image in it. Small ones stay lossless, to be shown enlarged."""
-    kind = "png" if max(image.size) <= 64 else "jpeg"
-    image.save(buffer := io.BytesIO(), kind, quality=88)
-    return kind, buffer.getvalue()
+    pictures: dict[Shown, Picture]  # an image is absent when its side came without pixels
+    atlas: Atlas = Atlas()
+    # By the name of a witness, then by image: maps whose mean is that image's score.
+    heat: dict[str, dict[Shown, np.ndarray]] = field(default_factory=dict)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fidwitness.maths.discovery import is_large
 from fidwitness.maths.scan import LEVEL
+from fidwitness.results.atlas import Ranking
 from fidwitness.results.attribute import Attribute
 
 _SUBJECTS = {
@@ -97,6 +98,15 @@ class Witness:
     @property
     def heavy(self) -> str:
         return "real" if self.side == "under" else "fake"
+
+    @property
+    def ranking(self) -> Ranking | None:
+        known = {side: own for side, own in self._all_scores().items() if not np.isnan(own).all()}
+        heavy = self.heavy if self.heavy in known else next(iter(known), None)
+        return Ranking(known, self.threshold, heavy) if heavy else None
+
+    def _all_scores(self) -> dict[str, np.ndarray]:
+        return {"real": self.real_scores, "fake": self.fake_scores}
 
     def scores(self, side: str) -> np.ndarray:
         return self.real_scores if side == "real" else self.fake_scores

@@ -43,7 +43,9 @@ def pick_images(
     split = [path.rpartition("/") for path in sorted(paths)]
     passed_over = cache(lambda folder: any(map(is_hidden, folder.split("/"))))
     sheets = {
-        (folder, line.removeprefix("sheets/"))
+        (folder.removesuffix("sheets") + "figures", line.removeprefix("figures/"))
+        if line.startswith("figures/")
+        else (folder, line.removeprefix("sheets/"))
         for folder, slash, file in split
         if file == SHEET_LIST
         for line in read(folder + slash + file).decode("utf-8", "replace").splitlines()

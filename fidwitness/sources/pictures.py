@@ -39,6 +39,20 @@ class Selection:
             except Unreadable as error:
                 failures[row] = str(error)
 
+    def pixels(self, places: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each of some `places` among its rows once, with its image."""
+        wanted = {self.rows[place]: place for place in places}
+
+        def work(pair: tuple[int, Item]) -> tuple[int, np.ndarray]:
+            try:
+                return wanted[pair[0]], self.decode(*pair).pixels
+            except Unreadable as error:
+                raise InputError(
+                    f"{self.source.locate(pair[0])}: {error}. Run again once it is written."
+                ) from error
+
+        return ordered_map(work, self.source.items(sorted(wanted)), min(cores(), 4))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ImageSet(CodeSet):
@@ -48,17 +62,7 @@ class ImageSet(CodeSet):
 
     def pixels(self, rows: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each of the `rows` once, with its image."""
-        source, wanted = self.selection.source, {self.selection.rows[row]: row for row in rows}
-
-        def work(pair: tuple[int, Item]) -> tuple[int, np.ndarray]:
-            try:
-                return wanted[pair[0]], self.selection.decode(*pair).pixels
-            except Unreadable as error:
-                raise InputError(
-                    f"{source.locate(pair[0])}: {error}. Run again once it is written."
-                ) from error
-
-        return ordered_map(work, source.items(sorted(wanted)), min(cores(), 4))
+        return self.selection.pixels(rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

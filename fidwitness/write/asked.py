@@ -1,12 +1,10 @@
-"""Words and sheets for what the user asked about: the values of a table, and questions."""
+"""Words for what the user asked about: the values of a table, and questions."""
 
 from collections.abc import Iterator
 
 from fidwitness.results.attribute import Attribute, Question
 from fidwitness.results.comparison import Comparison
-from fidwitness.results.gallery import Gallery
-from fidwitness.write import sheets, tiles, words
-from fidwitness.write.tiles import Tile
+from fidwitness.write import words
 
 NO_SHARE = {"unseen": "too few reals, or the encoder cannot see it", "withheld": "we cannot tell"}
 _HOW = {
@@ -18,7 +16,6 @@ _WITHHELD = (
     "reals. Give them a table of their own to have them counted."
 )
 NO_COUNT = "Matches are the model's opinion, and no count."
-_MATCHES = {"real": "The real images that match it best", "fake": "The fakes that match it best"}
 
 
 def about_attributes(result: Comparison) -> Iterator[str]:
@@ -58,12 +55,3 @@ def evidence(question: Question) -> str:
         f"Its closest matches are {real} of the reals that the model saw, and {fake} of the fakes "
         f"({words.p_phrase(question.p_value)}). {NO_COUNT}"
     )
-
-
-def rows(question: Question, gallery: Gallery) -> dict[str, list[Tile]]:
-    return {_MATCHES[side]: tiles.plain(row, gallery) for side, row in question.shown.items()}
-
-
-def sheet(question: Question, gallery: Gallery) -> bytes:
-    title = f'"{question.text}": {answer(question)}'
-    return sheets.draw(title, evidence(question), rows(question, gallery))

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from fidwitness.codeset import fingerprint
-from fidwitness.maths.shares import interval
 from fidwitness.results.batch import Batch, EarlierReport, natural_key
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery
-from fidwitness.write import comparison, output, pages, plots, tables, tiles
+from fidwitness.write import comparison, output, pages, tables
 from fidwitness.write.output import checkpoint_folder
+from fidwitness.write.run_page import RunPage, page
 
 _FILES = ("index.html", "result.json", "checkpoints.csv")
 _OWN_COLUMNS = (
@@ -56,8 +56,12 @@ class BatchReport:
                 ranking=[replace(rank, report=_link(rank.source)) for rank in result.ranking],
                 earlier_reports=[EarlierReport(source, _link(source)) for source in earlier],
             )
-            contents = (page(result, gallery), result.to_json() + "\n", _table(result))
-            self.out.finish(dict(zip(_FILES, contents, strict=True)), ranked.union(earlier))
+            drawn = RunPage(result, gallery)
+            texts = (drawn.html(), result.to_json() + "\n", _table(result))
+            order = [rank.source for rank in result.ranks]
+            order = sorted(order + earlier, key=natural_key) if earlier else order
+            contents = drawn.figures() | dict(zip(_FILES, texts, strict=True))
+            self.out.finish(contents, _neighbours(order))
         return pages.for_notebook(result, page, gallery)
 
 
@@ -69,29 +73,13 @@ def _link(source: str) -> str:
     return f"{checkpoint_folder(source)}/index.html"
 
 
-def page(result: Batch, gallery: Gallery) -> str:
-    ranks = [result.rank_of(checkpoint) for checkpoint in result.checkpoints]
-    values: list[float | None] = [rank.frechet_distance for rank in ranks]
-    bands: list = [
-        [rank.frechet_distance + z * rank.standard_error for z in (-1.96, 1.96)] for rank in ranks
-    ]
-    curves = [
-        (f"{result.protocol.distance_name} at equal counts", values, plots.curve(values, bands))
-    ]
-    for title, measured in (
-        ("Precision", [(each.precision, each.fake.count) for each in result.checkpoints]),
-        ("Recall", [(each.recall, each.real.count) for each in result.checkpoints]),
-    ):
-        values = [value for value, _ in measured]
-        if any(value is not None for value in values):
-            bands = [interval(value or 0, count or 1).tolist() for value, count in measured]
-            curves.append((title, values, plots.curve(values, bands)))
-    modes = [
-        (t, tiles.plain(t.shown[:6], gallery), plots.curve(t.shares, t.intervals, t.real_share))
-        for t in result.modes
-    ]
-    names = [rank.name for rank in ranks]
-    return pages.render("batch.html", result=result, names=names, curves=curves, modes=modes)
+def _neighbours(sources: list[str]) -> dict[str, str]:
+    """Return, for each checkpoint's page, its links to those before and after it."""
+    links = [None, *map(_link, sources), None]
+    return {
+        source: pages.render("run.html", before=links[at], after=links[at + 2])
+        for at, source in enumerate(sources)
+    }
 
 
 def _table(result: Batch) -> str:

@@ -6,8 +6,12 @@ from pathlib import Path
 
 from fidwitness.results.comparison import Comparison, PerImage
 from fidwitness.results.gallery import Gallery
-from fidwitness.results.witness import Witness
-from fidwitness.write import asked, changes, faults, output, pages, sheets, tables, tiles, words
+from fidwitness.results.gate import Gate
+from fidwitness.workers import cores, ordered_map
+from fidwitness.write import changes, output, pages, paper, plots, sheets, tables
+from fidwitness.write.evidence import Evidence
+from fidwitness.write.explorer import Explorer
+from fidwitness.write.section import Section
 
 COMPARISON_FILES = ("index.html", "images.csv", "result.json")
 _COLUMNS = [item.name for item in fields(PerImage)][2:]  # after the names and labels
@@ -16,7 +20,7 @@ _COLUMNS = [item.name for item in fields(PerImage)][2:]  # after the names and l
 def comparison_report(out: Path | None, result: Comparison, gallery: Gallery) -> Comparison:
     if out is not None:
         output.write_report(out, files(result := with_sheets(result), gallery))
-    return pages.for_notebook(result, pages.comparison, gallery)
+    return pages.for_notebook(result, page, gallery)
 
 
 def with_sheets[R: Comparison](result: R, folder: str = "") -> R:
@@ -39,27 +43,47 @@ def with_sheets[R: Comparison](result: R, folder: str = "") -> R:
 
 def files(result: Comparison, gallery: Gallery) -> dict[str, str | bytes]:
     """Return every file of a result `with_sheets`, by relative name."""
-    drawn = {str(w.sheet): _sheet(rank, w, result, gallery) for rank, w in result.numbered()}
-    drawn |= {str(fault.sheet): faults.sheet(fault, gallery) for fault in result.overall}
-    drawn |= {f"sheets/{each.name}.png": each.sheet() for each in changes.sections(result, gallery)}
-    drawn |= {str(each.sheet): asked.sheet(each, gallery) for each in result.questions}
-    texts = (pages.comparison(result, gallery), _scores(result), result.to_json() + "\n")
-    return {**drawn, **dict(zip(COMPARISON_FILES, texts, strict=True))}
-
-
-def _sheet(rank: int, witness: Witness, result: Comparison, gallery: Gallery) -> bytes:
-    title = f"{words.SIDE_TITLES[witness.side]}, {rank}: {witness.description}"
-    if not witness.significant:
-        title += f" - {witness.standing}"
-    size, p = words.size(witness), witness.p_value
-    tested = "" if p is None else f"{size}{words.beyond(witness)} ({words.p_phrase(p)}). "
-    rows = sorted(result.sheet_rows(witness).items(), key=lambda row: row[0] != witness.heavy)
-    if witness.frechet_share is not None:
-        tested += f"This direction holds {words.percent(witness.frechet_share)} of the distance."
-    headed = {
-        words.row_heading(witness, side): tiles.scored(row, result, gallery) for side, row in rows
+    evidence = Evidence.of(result, gallery)
+    drawing = ordered_map(sheets.draw, evidence.with_sheets, min(cores(), 4))
+    drawn = {
+        f"sheets/{s.name}.png": png for s, png in zip(evidence.with_sheets, drawing, strict=True)
     }
-    return sheets.draw(title, tested, headed)
+    sets = _map(gallery, evidence)[0]
+    figures = pages.figures([*evidence.with_sheets, evidence.sample], {"map": sets} if sets else {})
+    texts = (page(result, gallery, evidence), _scores(result), result.to_json() + "\n")
+    named = dict(zip(COMPARISON_FILES, texts, strict=True))
+    return {**drawn, **figures, **paper.of_comparison(result), **named}
+
+
+def page(result: Comparison, gallery: Gallery, evidence: Evidence | None = None) -> str:
+    evidence = evidence or Evidence.of(result, gallery)
+    explorer = Explorer(gallery, (tile for section in evidence.every for tile in section.tiles))
+    sets, marked = _map(gallery, evidence)
+    return pages.render(
+        "comparison.html",
+        result=result,
+        evidence=evidence,
+        rules=list(changes.explaining(result)) if isinstance(result, Gate) else [],
+        atlas=gallery.atlas,
+        map=sets,
+        marked=marked,
+        numbers=explorer.numbers,
+        paper=paper.of_comparison(result),
+        data=explorer.of_comparison(result, evidence.every, sets),
+    )
+
+
+def _map(gallery: Gallery, evidence: Evidence) -> tuple[plots.Plot | None, list[Section]]:
+    """Return the map of both sets, and the findings that are marked on it."""
+    if not gallery.atlas.map:
+        return None, []
+    marked = [section for section in evidence.witnesses if not section.tag]
+    groups = {
+        each.name.replace("under-", "too rare ").replace("over-", "too common "): each.ranking
+        for each in marked
+        if each.ranking
+    }
+    return plots.of_map(gallery.atlas.map, groups), marked
 
 
 def _scores(result: Comparison) -> str:

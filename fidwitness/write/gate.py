@@ -1,6 +1,5 @@
 """A gate's files: its comparison's report, sheets for failures, JUnit XML and Markdown."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from xml.etree import ElementTree
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.gate import Gate, Verdict
 from fidwitness.write import changes, comparison, output, pages, words
+from fidwitness.write.tables import markdown_text
 
 GATE_FILES = (*comparison.COMPARISON_FILES, "junit.xml", "summary.md")
 _ELEMENTS = {"FAIL": "failure", "not judged": "error", "skipped": "skipped"}
@@ -16,9 +16,9 @@ _ELEMENTS = {"FAIL": "failure", "not judged": "error", "skipped": "skipped"}
 
 def gate_report(out: Path | None, result: Gate, gallery: Gallery) -> Gate:
     if out is not None:
-        named = {id(change): name for name, change in result.named_changes()}
         linked = [
-            _with_sheet(n, rule, result, named) for n, rule in enumerate(result.rules, start=1)
+            replace(rule, message=rule.message + caveat, sheet=name and f"sheets/{name}.png")
+            for rule, name, caveat in changes.explaining(result)
         ]
         result = replace(comparison.with_sheets(result), rules=linked)
         exports: dict[str, str | bytes] = {
@@ -26,7 +26,7 @@ def gate_report(out: Path | None, result: Gate, gallery: Gallery) -> Gate:
             "summary.md": markdown(result),
         }
         output.write_report(out, comparison.files(result, gallery) | exports)
-    return pages.for_notebook(result, pages.comparison, gallery)
+    return pages.for_notebook(result, comparison.page, gallery)
 
 
 def explanation(verdict: Verdict) -> str:
@@ -66,50 +66,31 @@ def markdown(result: Gate) -> str:
     lines = [
         f"## fidwitness gate: {outcome}",
         "",
-        f"{_text(result.fake.source)} against {_text(result.real.source)}: "
-        f"{_text(words.distance_name(result))} {words.headline(result)}",
+        f"{markdown_text(result.fake.source)} against {markdown_text(result.real.source)}: "
+        f"{markdown_text(words.distance_name(result))} {words.headline(result)}",
         "",
         "| Result | Rule | Value | Limit | Detail |",
         "|---|---|---|---|---|",
         *(
             f"| {v.outcome if v.passed or v.skipped else f'**{v.outcome}**'} | {v.rule} | "
-            f"{_value(v, v.value)} | {_value(v, v.limit)} | {_text(explanation(v))} |"
+            f"{_value(v, v.value)} | {_value(v, v.limit)} | {markdown_text(explanation(v))} |"
             for v in result.rules
         ),
         "",
-        *(f"- {_text(sentence)}" for sentence in result.change_summary),
-        *(f"- {_text(fault.message)} {_text(words.fault_size(fault))}" for fault in result.overall),
+        *(f"- {markdown_text(sentence)}" for sentence in result.change_summary),
         *(
-            f"- {words.SIDE_TITLES[w.side]}: {_text(w.description)}. {words.size(w)} "
+            f"- {markdown_text(fault.message)} {markdown_text(words.fault_size(fault))}"
+            for fault in result.overall
+        ),
+        *(
+            f"- {words.SIDE_TITLES[w.side]}: {markdown_text(w.description)}. {words.size(w)} "
             f"({words.p_phrase(w.p_value)})."
             for w in result.findings
         ),
-        *(f"- Check: {_text(check.message)}" for check in result.checks),
+        *(f"- Check: {markdown_text(check.message)}" for check in result.checks),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _text(text: str) -> str:
-    """Return Markdown that shows `text` as it is: no tag, link, emphasis, mention or new cell."""
-    special = r"[\\`*_\[\]<>|&~#@!$]|:(?=\S)|(?<=www)\."
-    return re.sub(special, lambda match: f"&#{ord(match[0])};", words.visible(text))
-
-
 def _value(verdict: Verdict, value: float | None) -> str:
     return "" if value is None else format(value, verdict.number_format)
-
-
-def _with_sheet(number: int, verdict: Verdict, result: Gate, named: dict[int, str]) -> Verdict:
-    """Point a breach to its own sheet, or else to that of the witness that best explains it."""
-    if verdict.passed is not False:
-        return verdict
-    name, caveat = named.get(id(verdict.change), changes.rule_name(number, verdict)), ""
-    if not verdict.shown and not verdict.change:
-        choices = (pair for pair in result.numbered() if verdict.side in (None, pair[1].side))
-        rank, best = max(
-            choices, key=lambda pair: (pair[1].significant, pair[1].frechet_share or 0)
-        )
-        name = f"{best.side}-{rank}"
-        if best.standing:
-            caveat = f" No finding explains it; the strongest direction is {best.standing}."
-    return replace(verdict, message=verdict.message + caveat, sheet=f"sheets/{name}.png")

@@ -62,7 +62,7 @@ TERMS = {
         "Look",
         r"(?<=one )look|(?<=another )look",
         "A kind of image, when nearly every fake can be told from the reals. Sharp horses can be "
-        "too rare while the generator makes plenty of poor ones, so its subject may not be missing.",
+        "too rare while the generator makes plenty of poor ones, so its subject may be there.",
     ),
     "score": Term(
         "Score",
@@ -105,6 +105,19 @@ TERMS = {
         r"[Pp]recision|[Rr]ecall",
         "Precision is the share of fakes that lie among the reals, and falls with poor quality. "
         "Recall is the share of reals that lie among the fakes, and falls with poor variety.",
+    ),
+    "coverage": Term("Coverage", r"[Cc]overage", "The share of reals that have a fake close by."),
+    "detail": Term(
+        "Fine detail",
+        r"(?:fine|medium|finest) detail",
+        "How strong the smallest details of an image are, such as edges, texture and grain, as a "
+        "percentage of its contrast. Blur lowers it.",
+    ),
+    "levels": Term(
+        "Levels",
+        r"levels",
+        "Steps of a pixel's value, of which there are 255 from black to white. Contrast is the "
+        "standard deviation of an image's values.",
     ),
     "realism": Term(
         "Realism",

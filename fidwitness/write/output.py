@@ -23,7 +23,9 @@ from fidwitness.store import files
 from fidwitness.store.files import Content
 
 WEIGHT_COLUMNS = ("image", "weight")
+_OURS = r"(sheets/|figures/)?[a-z0-9-]+\.[a-z]+"
 _LIST = f"sheets/{SHEET_LIST}"
+_LINKS = re.compile(rb"<!--run-->(.*?)<!--/run-->", re.S)
 # Every report has one of these, and replaces only a report that has the same.
 _LEADS = {"index.html", "sheets/telling.png", "sheets/weights.png"}
 
@@ -123,15 +125,25 @@ class Checkpoints:
         _refuse_foreign(place, _listed(_hidden(place)))
         self._waiting[place] = stamp
 
-    def finish(self, contents: Mapping[str, Content], kept: Collection[str]) -> None:
-        """Write the batch's own files. Only the reports of the `kept` sources stay."""
+    def finish(self, contents: Mapping[str, Content], links: Mapping[str, str]) -> None:
+        """Write the batch's own files. Only the reports of the sources that have `links` stay.
+
+        Those go into their pages now, as a checkpoint's neighbours are known only at the end.
+        """
         _refuse_foreign(self.folder, contents)
         for place, stamp in self._waiting.items():
             with writing(place):
                 target = _hidden(place)
                 ready = {name: (target / name).read_bytes() for name in sorted(_listed(target))}
             write_report(place, ready, stamp=stamp)
-        write_report(self.folder, contents, checkpoints=kept)
+        for source, html in links.items():
+            page = self.folder / checkpoint_folder(source) / "index.html"
+            with writing(page), suppress(FileNotFoundError):
+                text = page.read_bytes()
+                if (slot := _LINKS.search(text)) and slot[1] != html.encode():
+                    linked = text[: slot.start(1)] + html.encode() + text[slot.end(1) :]
+                    files.replace_together({page: linked})
+        write_report(self.folder, contents, checkpoints=links)
 
 
 def withdraw_verdict(folder: Path) -> None:
@@ -239,7 +251,7 @@ def _lines(folder: Path) -> list[str]:
 
 def _listed(folder: Path) -> set[str]:
     """Return the files that we wrote here. The list cannot name any outside the folder."""
-    return {name for name in _lines(folder) if re.fullmatch(r"(sheets/)?[a-z0-9-]+\.[a-z]+", name)}
+    return {name for name in _lines(folder) if re.fullmatch(_OURS, name)}
 
 
 def _remove(folder: Path, names: Iterable[str]) -> None:
@@ -250,6 +262,6 @@ def _remove(folder: Path, names: Iterable[str]) -> None:
 def _remove_checkpoint(folder: Path) -> None:
     """Remove a checkpoint's report, and its folders if nothing else is in them."""
     _remove(folder, [*_listed(folder), _LIST])
-    with suppress(OSError):
-        for empty in (folder / "sheets", folder, folder.parent):
+    for empty in (folder / "figures", folder / "sheets", folder, folder.parent):
+        with suppress(OSError):
             empty.rmdir()

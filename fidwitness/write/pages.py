@@ -1,57 +1,38 @@
-"""HTML pages: each is one file, with no script and nothing to fetch."""
+"""HTML pages and SVG figures. A page is one file that fetches nothing and needs no script."""
 
 import base64
+import hashlib
 import html
-import io
+import re
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from PIL import Image
+from markupsafe import Markup
 
-from fidwitness.maths import discovery
-from fidwitness.maths.scan import LEVEL
 from fidwitness.results.base import Record
-from fidwitness.results.comparison import Comparison
-from fidwitness.results.gallery import Gallery, compressed
-from fidwitness.write import asked, changes, faults, plots, story, words
-from fidwitness.write.tiles import scored
+from fidwitness.results.gallery import Gallery
+from fidwitness.write import asked, explorer, glossary, plots, story, words
+from fidwitness.write.plots import Plot
+from fidwitness.write.section import Section
 
 if TYPE_CHECKING:
     import jinja2
 
 
-def comparison(result: Comparison, gallery: Gallery) -> str:
-    tiles = partial(scored, result=result, gallery=gallery)
-    mapped = {id(w): n for n, w in enumerate(w for w in result.witnesses if len(w.direction))}
-    sections = [
-        {
-            "witness": witness,
-            "rank": rank,
-            "rows": {
-                side: tiles(row, witness=mapped.get(id(witness)))
-                for side, row in result.sheet_rows(witness).items()
-            },
-            "plot": plots.histogram(witness),
-        }
-        for rank, witness in result.numbered()
-    ]
-    return render(
-        "comparison.html",
-        result=result,
-        sections=sections,
-        changes=list(changes.sections(result, gallery)),
-        faults=[(fault, faults.rows(fault, gallery)) for fault in result.overall],
-        questions=[(each, asked.rows(each, gallery)) for each in result.questions],
-        has_heat=bool(gallery.heat),
-        extremes={name: tiles(row) for name, row in result.extremes.items()},
-        pairs=[(check, list(map(tiles, check.shown))) for check in result.checks if check.shown],
-    )
-
-
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(**context)
+
+
+def figures(sections: list[Section], others: dict[str, Plot]) -> dict[str, str]:
+    """Return the sections' pictures and plots, and some `others`, as SVG files by name."""
+    drawn = {f"{each.name}-plot": each.plot for each in sections if each.plot} | others
+    found = {name: render("plot.svg", plot=plot) for name, plot in drawn.items()}
+    found |= {
+        s.name: render("sheet.svg", rows=s.pictured, whole=True) for s in sections if s.pictured
+    }
+    return {f"figures/{name}.svg": text for name, text in found.items()}
 
 
 def for_notebook[R: Record](result: R, page: Callable[[Any, Gallery], str], gallery: Gallery) -> R:
@@ -61,9 +42,13 @@ def for_notebook[R: Record](result: R, page: Callable[[Any, Gallery], str], gall
 
 
 def _framed(page: Callable[[Any, Gallery], str], gallery: Gallery, result: Record) -> str:
-    """A frame keeps the page's style and the notebook's apart."""
-    style, source = "width:100%;height:720px;border:0", html.escape(page(result, gallery))
-    return f'<iframe sandbox="allow-same-origin" style="{style}" srcdoc="{source}"></iframe>'
+    """A frame keeps the page's style and script apart from the notebook's."""
+    # Without a base, a link to a section would lead to the notebook's own address.
+    source = page(result, gallery).replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return (
+        '<iframe sandbox="allow-scripts allow-downloads" allow="clipboard-write *" title="Report" '
+        f'style="width:100%;height:720px;border:0" srcdoc="{html.escape(source)}"></iframe>'
+    )
 
 
 @cache
@@ -82,26 +67,46 @@ def _environment() -> jinja2.Environment:
             else value
         ),
     )
+    script = _script()
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(
-        words=words, asked=asked, story=story, plots=plots, discovery=discovery, level=LEVEL
+        words=words,
+        asked=asked,
+        story=story,
+        colours=plots.COLOURS,
+        terms=glossary.TERMS,
+        heat_scale=explorer.heat_scale(),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     environment.filters.update(
-        number=words.number, percent=words.percent, picture=_picture, heat=_heat
+        number=words.number, percent=words.percent, heat=explorer.overlay, explained=_explained
     )
     return environment
 
 
-def _picture(image: Image.Image) -> str:
-    return _address(*compressed(image))
+def _script() -> str:
+    """Join the modules, each after those that it imports. They then share one scope."""
+    folder, joined = Path(__file__).with_name("scripts"), dict[str, str]()
+    imports = re.compile(r'^import [^;]*"\./(\w+\.js)";\n', re.M)
+
+    def add(name: str) -> None:
+        text = (folder / name).read_text("utf-8")
+        for other in imports.findall(text):
+            add(other)
+        joined.setdefault(name, imports.sub("", text))
+
+    add("main.js")
+    return "".join(joined.values())
 
 
-def _heat(values: np.ndarray) -> str:
-    """Return an overlay that leaves what scores in plain sight and veils the rest."""
-    stops = (10, 200, 255), (10, 40, 220), (70, 60, 0), (190, 110, 90)  # of red, green, blue, alpha
-    overlay = np.dstack([np.interp(values, (0, 0.35, 1), band) for band in stops]).astype(np.uint8)
-    Image.fromarray(overlay).save(buffer := io.BytesIO(), "png")
-    return _address("png", buffer.getvalue())
-
-
-def _address(kind: str, data: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+def _explained(sentence: str) -> Markup:
+    """Return a sentence in which each term's first mention links to its meaning."""
+    text, parts, seen, end = words.visible(sentence), list[str](), set[str | None](), 0
+    for match in glossary.MENTION.finditer(text):
+        if match.lastgroup not in seen:
+            link = Markup('<a class="term" href="#term-{}">{}</a>')
+            parts += [text[end : match.start()], link.format(match.lastgroup, match[0])]
+            end = match.end()
+            seen.add(match.lastgroup)
+    return Markup().join([*parts, text[end:]])

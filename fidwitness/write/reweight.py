@@ -9,7 +9,7 @@ from pathlib import Path
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.reweight import Reweighting
 from fidwitness.write import output, sheets, tables, words
-from fidwitness.write.tiles import Tile
+from fidwitness.write.section import Row, Section, Tile
 
 _SHEET, _SELECTION, _RESULT = "sheets/weights.png", "selected.txt", "result.json"
 
@@ -37,16 +37,15 @@ def weights_report(out: Path, result: Reweighting, gallery: Gallery) -> Reweight
     result = replace(result, out=str(out), sheet=str(beside / _SHEET), selection=selection)
     times = result.weights * len(result.weights)
     tiles = [
-        Tile(image.name, f"{times[image.row]:.2f} x average", gallery.thumbnails.get(image))
+        Tile(image.name, f"{times[image.row]:.2f} x average", gallery.pictures.get(image))
         for image in result.shown
     ]
-    rows = {
-        "Heaviest: the reals have more like these": tiles[: len(result.heaviest)],
-        "Lightest: the reals have fewer like these": tiles[len(result.heaviest) :],
-    }
-    contents: dict[str, str | bytes] = {
-        _SHEET: sheets.draw("Weights on the fakes", ". ".join(summary(result)) + ".", rows)
-    }
+    rows = [
+        Row("Heaviest: the reals have more like these", "fake", tiles[: len(result.heaviest)]),
+        Row("Lightest: the reals have fewer like these", "fake", tiles[len(result.heaviest) :]),
+    ]
+    section = Section("weights", "Weights on the fakes", ". ".join(summary(result)) + ".", rows)
+    contents: dict[str, str | bytes] = {_SHEET: sheets.draw(section)}
     if result.selected:
         contents[_SELECTION] = "".join(f"{words.visible(name)}\n" for name in result.selected)
     weights = zip(result.names, result.weights.tolist(), strict=True)

@@ -1,31 +1,27 @@
 """Contact sheets: a title and captioned rows of images, as one PNG."""
 
 import io
-from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from fidwitness.results.base import SHOWN
-from fidwitness.results.fault import Curves
-from fidwitness.write.tiles import Tile
+from fidwitness.write.plots import COLOURS
+from fidwitness.write.section import Section
 from fidwitness.write.words import visible
 
 _TILE, _GAP, _MARGIN = 128, 8, 24
 _WIDTH = 2 * _MARGIN + SHOWN * (_TILE + _GAP) - _GAP
 _HEADING, _CAPTION = 30, 44
 _INK, _MUTED, _BLANK = "#1b1f24", "#59636e", "#eef0f3"
-_SIDE_COLOURS = {"real": "#1f66c1", "fake": "#b84a06"}
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
-def draw(
-    title: str, subtitle: str, rows: Mapping[str, Sequence[Tile]], curves: Curves | None = None
-) -> bytes:
-    """Return a PNG with one row of tiles under each heading of `rows`, and any `curves` below."""
-    rows = {heading: tiles for heading, tiles in rows.items() if tiles}
+def draw(section: Section) -> bytes:
+    """Return a PNG of a section's rows, with any curves below them."""
+    rows, curves = section.rows, section.curves
     top, step = _MARGIN + 72, _HEADING + _TILE + _CAPTION
     bottom = top + step * len(rows)
     sheet = Image.new("RGB", (_WIDTH, bottom + _GAP + (step if curves else 0)), "white")
@@ -36,20 +32,20 @@ def draw(
     ) -> None:
         pen.text((x, y), _fitted(text, _font(size), room), fill=colour, font=_font(size))
 
-    write(_MARGIN, _MARGIN - 4, title, 26, _INK)
-    write(_MARGIN, _MARGIN + 34, subtitle, 17, _MUTED)
-    for number, (heading, tiles) in enumerate(rows.items()):
-        y = top + number * step + _HEADING
-        if tiles[-1].image is None:
+    write(_MARGIN, _MARGIN - 4, " - ".join(filter(None, [section.title, section.tag])), 26, _INK)
+    write(_MARGIN, _MARGIN + 34, section.detail, 17, _MUTED)
+    for number, row in enumerate(rows):
+        y, heading = top + number * step + _HEADING, row.heading
+        if row.tiles[-1].picture is None:
             heading += " (by name: a reference file has pictures only if made with --thumbnails)"
         write(_MARGIN, y - _HEADING + 3, heading, 17, _INK)
-        for column, tile in enumerate(tiles):
+        for column, tile in enumerate(row.tiles):
             x = _MARGIN + column * (_TILE + _GAP)
             pen.rectangle((x, y, x + _TILE - 1, y + _TILE - 1), _BLANK)
-            if tile.image is None:
+            if tile.picture is None:
                 write(x + 30, y + 56, "no pixels", 15, _MUTED)
             else:
-                image = _enlarged(tile.image)
+                image = _enlarged(Image.open(io.BytesIO(tile.picture.data)))
                 sheet.paste(
                     image, (x + (_TILE - image.width) // 2, y + (_TILE - image.height) // 2)
                 )
@@ -57,20 +53,31 @@ def draw(
             write(x, y + _TILE + 19, tile.note, 12, _MUTED, _TILE)
     if curves:
         base, right = bottom + _HEADING + _TILE, _WIDTH // 2
-        write(_MARGIN, bottom + 3, curves.title, 17, _INK)
-        pen.line((_MARGIN, base, right, base), _MUTED)
-        write(_MARGIN, base + 5, curves.ends[0], 15, _MUTED)
         write(
-            right - int(_font(15).getlength(curves.ends[1])), base + 5, curves.ends[1], 15, _MUTED
+            _MARGIN,
+            bottom + 3,
+            f"{curves.up}, by {curves.along[0].lower()}{curves.along[1:]}",
+            17,
+            _INK,
         )
-        for number, (side, colour) in enumerate(_SIDE_COLOURS.items()):
-            heights = getattr(curves, side)
+        pen.line((_MARGIN, base, right, base), _MUTED)
+        write(_MARGIN, base + 5, curves.ticks[0], 15, _MUTED)
+        write(
+            right - int(_font(15).getlength(curves.ticks[-1])),
+            base + 5,
+            curves.ticks[-1],
+            15,
+            _MUTED,
+        )
+        for number, side in enumerate(("real", "fake")):
+            colour = COLOURS[side]
+            heights = getattr(curves, side) / max(curves.real.max(), curves.fake.max())
             xs = np.linspace(_MARGIN, right, len(heights))
             pen.line(
                 list(zip(xs, base - (_TILE - _GAP) * heights, strict=True)), colour, 3, "curve"
             )
             write(right + _MARGIN, bottom + _HEADING + 24 * number, side, 17, colour)
-    sheet.save(buffer := io.BytesIO(), "PNG", compress_level=3)
+    sheet.save(buffer := io.BytesIO(), "PNG", compress_level=1)
     return buffer.getvalue()
 
 

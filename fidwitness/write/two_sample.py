@@ -5,7 +5,8 @@ from pathlib import Path
 
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.two_sample import TwoSampleTest
-from fidwitness.write import output, sheets, tables, tiles, words
+from fidwitness.write import output, sheets, tables, words
+from fidwitness.write.section import Row, Section
 
 TEST_FILES = ("sheets/telling.png", "images.csv", "result.json")
 
@@ -26,11 +27,9 @@ def heading(result: TwoSampleTest, side: str) -> str:
 def test_report(out: Path, result: TwoSampleTest, gallery: Gallery) -> TwoSampleTest:
     result = replace(result, sheet=TEST_FILES[0])
     sides = {side: result.telling(side) for side in ("real", "fake")}
-    sheet = sheets.draw(
-        verdict(result),
-        "Each row shows the images of one side that the test finds least like the other side.",
-        {heading(result, side): tiles.plain(each.shown, gallery) for side, each in sides.items()},
-    )
+    shown = [Row.of(heading(result, side), each.shown, gallery) for side, each in sides.items()]
+    about = "Each row shows the images of one side that the test finds least like the other side."
+    sheet = sheets.draw(Section("telling", verdict(result), about, shown))
     rows = (
         (side, *row)
         for side, each in sides.items()

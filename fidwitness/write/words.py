@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 import numpy as np
 
+from fidwitness.results.atlas import MAP_NEIGHBOURS, Map
 from fidwitness.results.base import Record
 from fidwitness.results.batch import Batch
 from fidwitness.results.comparison import ClassRow, Comparison
@@ -13,10 +13,10 @@ from fidwitness.results.fault import Fault
 from fidwitness.results.witness import Witness
 
 SIDE_TITLES = {"under": "Too rare among the fakes", "over": "Too common among the fakes"}
-TYPICAL = {"real": "Typical real images", "fake": "Typical fakes"}
+WHOSE = {"real": "Real images", "baseline": "The baseline's images", "fake": "Fakes"}
 WITHHELD = (
     "We cannot tell each class's share of the fakes: they do not look like any mixture of the "
-    "reals' classes. Fakes in a folder per class are counted."
+    "reals' classes. To have them counted, save the fakes in a folder per class."
 )
 # Control characters and direction overrides, which a file name may hold.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -137,7 +137,22 @@ def how_to_name(result: Comparison) -> str:
 
 
 def beyond(witness: Witness) -> str:
-    return ", with the fakes' faults given to the reals" if witness.spoiled else ""
+    return "The reals were counted with the fakes' faults, and are shown without." * witness.spoiled
+
+
+def intervals(witness: Witness) -> str:
+    both = witness.real_share_interval, witness.fake_share_interval
+    real, fake = (" to ".join(map(percent, each or [None])) for each in both)
+    return f"The 95% intervals are {real} for the reals, and {fake} for the fakes."
+
+
+def apart(drawn: Map) -> str:
+    real, fake = (f"{np.mean(half):.0%}" for half in np.split(drawn.alone, 2))
+    return (
+        f"Shading marks where only one side reaches: {real} of the reals and {fake} of the fakes "
+        f"have no image of the other side among their {MAP_NEIGHBOURS} nearest. If the sets were "
+        "alike, the colours would mix everywhere."
+    )
 
 
 def size(witness: Witness) -> str:
@@ -205,11 +220,6 @@ def row_heading(witness: Witness, side: str) -> str:
     if side == witness.heavy:
         return "Real images of this kind" if side == "real" else "Fakes of this kind"
     return "The closest that the fakes come" if side == "fake" else "The closest real images"
-
-
-def anchor(sheet: str) -> str:
-    """Return the id of the section of the page that shows what a sheet does."""
-    return PurePosixPath(sheet).stem
 
 
 def first_few(names: list[str]) -> str:

@@ -145,6 +145,7 @@ def described(case: Case, kind: Kind) -> Change:
     rows = {s: own[top(kind.scores[s][own])].tolist() for s, own in scenes.items()}
     own: dict[str, Any] = {f"{s}_share": each.value for s, each in kind.shares.items()}
     own |= {f"{s}_share_interval": each.interval for s, each in kind.shares.items()}
+    own["scores_by_side"] = {s: each.astype(np.float32) for s, each in kind.scores.items()}
     if are_strays:
         furthest = np.array(top(kind.scores[guilty], NAMED))
         own |= {

@@ -70,12 +70,15 @@ def _described(sample: _Sample, kind: Kind, measure: Measure, size: float, error
     real, fake = (float(np.median(side)) for side in values)
     if measure.per_pixel:
         logs = np.array([np.median(measures.detail(s), axis=0) for s in (sample.real, sample.fake)])
-        ends = f"period {1 / spectra.BANDS[0]:.0f} pixels", f"{1 / spectra.BANDS[-1]:.1f} pixels"
-        title = "Strength of detail from coarse to fine, as a part of the reals' at equal contrast"
-        ratios = np.exp((logs - logs[0]) / 2)
-        curves = Curves(title, ends, *ratios / ratios.max())
+        periods = np.geomspace(1 / spectra.BANDS[0], 1 / spectra.BANDS[-1], 5)
+        curves = Curves(
+            "Size of the detail in pixels, from coarse to fine",
+            "Strength against the reals'",
+            [f"{period:.3g}" for period in periods],
+            *np.exp((logs - logs[0]) / 2),
+        )
     else:
-        curves = Curves.histograms(f"Images by {measure.title}", values[0], values[1], form)
+        curves = Curves.histograms(measure.title.capitalize(), values[0], values[1], form)
     return Fault(
         kind=kind.name,
         message=f"Compared with the reals, the fakes {kind.phrase}.",
@@ -136,7 +139,7 @@ def _pattern(sample: _Sample) -> Suspect:
     fault = Fault(
         kind="periodic-pattern",
         message=f"The fakes {phrase}, such as a checkerboard or stripes.",
-        measure="power at its frequency, over that nearby",
+        measure="strength of the pattern (about 1 if there is none)",
         real=float(np.exp(np.median(real))),
         fake=float(np.exp(np.median(fake))),
         size=size,

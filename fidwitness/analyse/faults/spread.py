@@ -62,7 +62,7 @@ def crowded(pair: Pair, found: Crowding) -> Suspect:
         kind = "low-variety"
         phrase = f"have only {found.fake / found.real:.0%} of the reals' variety"
         cause = "Truncation, strong guidance, a low temperature, or the start of a collapse."
-    title = "Distance between two images of the same side, where 1 is usual for reals"
+    title = "Distance between two images (1 is usual for reals)"
     fault = Fault(
         kind=kind,
         size=float(np.log(ratio) / np.log(_LOW)),
@@ -95,14 +95,14 @@ def apart(pair: Pair, points: list[np.ndarray]) -> tuple[list[Suspect], bool]:
     leaning = partitions.discriminant(known, sides, 2).scores(both) @ [-1, 1]
     real, fake = nearest[count:real_count], 1 - nearest[real_count + count :]
     most = max(shares.interval(side.mean(), len(side))[1] for side in (real, fake))
-    title = "A classifier's score on images that it had not seen"
+    title = "How fake a classifier finds the image"
     least = float(np.log(1 / 2 / _OVERLAP))
     fault = Fault(
         kind="no-overlap",
         size=float(np.log(1 / 2 / most) / least),
         error=float(np.sqrt((1 - most) / most / min(len(real), len(fake))) / least),
         message="The fakes do not overlap the reals: hardly any could pass for real.",
-        measure="share nearest to the other side (50% if alike)",
+        measure="share whose nearest image is on the other side (50% if alike)",
         real=float(real.mean()),
         fake=float(fake.mean()),
         cause="A defect in every image, early training, or other reals than it was trained on.",

@@ -1,15 +1,18 @@
 """What is kept of a checkpoint once its codes have left memory, and the level of a run's tests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fidwitness.analyse.attributes.model import Reading
 from fidwitness.analyse.faults import spread
 from fidwitness.analyse.faults.overall import Overall
 from fidwitness.analyse.modes import Modes, ModeShares
+from fidwitness.analyse.run.film import TYPICAL
 from fidwitness.codeset import CodeSet
 from fidwitness.maths.scan import LEVEL
 from fidwitness.maths.shares import Shares
+from fidwitness.results.base import top
 from fidwitness.results.comparison import Comparison
 
 # The chance that a whole run of unchanged checkpoints shows a change, by family.
@@ -33,6 +36,9 @@ class Checkpoint:
     modes: ModeShares | None  # among the images that are no strays
     strays: float | None  # their share
     attributes: Shares | None = None  # of the values in the reals' table
+    # The rows that best show each mode, and each of those values.
+    of_modes: list[list[int]] = field(default_factory=list)
+    of_values: list[list[int]] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -49,7 +55,12 @@ class Checkpoint:
         stray = modes.strays.distances(images) > modes.strays.limit
         # A classifier would put every blot into some class, and so thin all the others.
         own = modes.measure(images, among=None if stray.all() else ~stray)
-        return cls(result, levels, own, float(np.mean(stray)))
+        typical = modes.typical(images, ~stray | stray.all(), TYPICAL)
+        return cls(result, levels, own, float(np.mean(stray)), of_modes=typical)
+
+    def with_attributes(self, reading: Reading) -> Checkpoint:
+        typical = [top(scores, TYPICAL) for scores in reading.images.T]
+        return replace(self, attributes=reading.shares, of_values=typical)
 
     @property
     def count(self) -> int:

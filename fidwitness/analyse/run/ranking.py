@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from fidwitness.analyse.attributes.model import Attributes
 from fidwitness.analyse.distances import Estimate
 from fidwitness.analyse.modes import Modes
 from fidwitness.analyse.run import spells, tracks
 from fidwitness.analyse.run.checkpoint import Checkpoint
+from fidwitness.analyse.run.film import film
 from fidwitness.codeset import MomentSet
 from fidwitness.results.base import Side
 from fidwitness.results.batch import Batch, Failure, Rank, Spell, Track
@@ -49,7 +51,7 @@ def rank_checkpoints(
         i: _troubles(names[: i + 1], [*followed, *filter(None, [strays])], faults) for i in level
     }
     kept = min(level, key=lambda i: (troubles[i], distances[i].distance), default=None)
-    return Batch(
+    result = Batch(
         seed=seed,
         protocol=real.protocol,
         real=Side.of(real),
@@ -63,6 +65,7 @@ def rank_checkpoints(
         faults=faults,
         errors=errors,
     )
+    return replace(result, film=film(result))
 
 
 def _troubles(so_far: list[str], followed: list[Track], faults: list[Spell]) -> int:

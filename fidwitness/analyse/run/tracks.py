@@ -45,7 +45,14 @@ class Following:
         events = {m: self._events(sides, m, LEVELS["modes"] / len(tested), trusted) for m in tested}
         changed = [m for m in events if any(e.kind in ("dropped", "swelled") for e in events[m])]
         return _first_tracks(
-            self._track(sides, m, modes.modes[m].label, modes.modes[m].rows, events.get(m, []))
+            self._track(
+                sides,
+                m,
+                modes.modes[m].label,
+                modes.modes[m].rows,
+                events.get(m, []),
+                [each.of_modes[m] for each in self.run],
+            )
             for m in sorted({*modes.followed, *modes.separate(changed)})
         )
 
@@ -69,6 +76,7 @@ class Following:
                 model.title(v),
                 model.typical[v.place],
                 self._events(sides, v.place, level, trusted and not self.first.result.all_differ),
+                [each.of_values[v.place] for each in self.run],
             )
             for v in values
         )
@@ -88,6 +96,7 @@ class Following:
         label: str | None,
         rows: list[int],
         events: list[Event],
+        typical: list[list[int]],
     ) -> Track:
         real, *made = sides
         return Track(
@@ -98,6 +107,7 @@ class Following:
             [tuple(each.interval[:, group].tolist()) for each in made],
             events,
             Shown.rows("real", self.real.names, rows),
+            typical,
         )
 
     def _least_gap(self, a: int, b: int) -> float:
