@@ -11,10 +11,11 @@ demo: $(VENV)/.installed  ## Compare the sample data and write a report
 
 # Two single-threaded workers are quicker than one with two threads, and quicker again if glibc
 # keeps the pages that they free.
-test: $(VENV)/.installed-dev
+test: $(VENV)/.installed-dev node_modules
 	OMP_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 $(BIN)/python -m pytest -n 2
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev node_modules
+	node_modules/.bin/biome ci --error-on-warnings .
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,6 +26,10 @@ bench: $(VENV)/.installed-dev  ## Time fidwitness beside its peers; see docs/ben
 
 gpu-check: $(VENV)/.installed-dev  ## Check and time this machine's device; see docs/devices.md
 	@$(BIN)/python -m benchmarks.gpu_check $(ARGS)
+
+node_modules: package.json
+	npm install --no-package-lock --no-audit --no-fund
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 
 from fidwitness.cli.main import run
 from fidwitness.encoders import networks, weights
+from tests.browsing import chromium
 from tests.support import SAMPLES
 
 OF_THE_NETWORK = {"test_devices", "test_gpu_check", "test_guest", "test_parity", "test_weights"}
@@ -123,3 +124,9 @@ def encoded(monkeypatch):
 
     monkeypatch.setattr(Encoder, "codes", counting)
     return counts
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running

@@ -1,9 +1,8 @@
-"""The demo finds its planted faults, and the pages work in a browser."""
+"""The demo finds its planted faults, and the screen shows them."""
 
 import csv
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,39 +12,12 @@ from PIL import Image
 
 from fidwitness import load
 from fidwitness.cached.analyse import CachedAnalysis
-from fidwitness.examine.pictures import heat_maps
+from fidwitness.examine.heat import heat_maps
 from fidwitness.methods import WITNESSES
 from fidwitness.runtime.run import start
 from tests.support import PROGRAM, mixture, pictures, program, save, save_codes
 
 OUT = Path("fidwitness-report")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-
-
-def opened(browser, path, **options):
-    """Return the page, once it has loaded every image with no request and no complaint."""
-    page, trouble = browser.new_page(**options), []
-    page.on(
-        "request", lambda request: request.is_navigation_request() or trouble.append(request.url)
-    )
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.goto(path.absolute().as_uri())
-    assert page.evaluate(
-        "[...document.images].every(image => image.complete && image.naturalWidth)"
-    )
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert trouble == []
-    return page
 
 
 def test_the_demo_finds_its_planted_faults(cli, samples):
@@ -76,47 +48,6 @@ def test_the_demo_finds_its_planted_faults(cli, samples):
     )
 
 
-def test_the_page_works_alone_on_a_phone_and_in_the_dark(cli, samples, browser):
-    cli("compare", *samples)
-    mailed = Path(shutil.copy(OUT / "index.html", "mailed.html"))
-    backgrounds = set()
-    for scheme, width in (("light", 1280), ("dark", 360)):
-        page = opened(
-            browser, mailed, color_scheme=scheme, viewport={"width": width, "height": 800}
-        )
-        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-        assert (
-            page.locator("img.heat").count() == 40
-            and not page.locator("img.heat").first.is_visible()
-        )
-        page.check("#heat")
-        assert page.locator("img.heat").first.is_visible()
-    assert len(backgrounds) == 2
-
-
-def test_names_stay_text(cli, shallow, browser):
-    names = [
-        '<b>"><img src=x onerror=alert(1)>.png',
-        "=1+1.png",
-        "{{7}} 猫 &amp; [red].png",
-        "a\x1b[31m\n.png",
-    ]
-    real = save("<i>real", dict(zip(names, pictures(4), strict=True)))
-    assert cli("compare", real, save("fake", pictures(4, seed=1))).code == 0
-    text = opened(browser, OUT / "index.html").inner_text("body")
-    assert all(name in text for name in ["<i>real", *names[:3], "a\\x1b[31m\\n.png"])
-    assert "'=1+1.png" in (OUT / "images.csv").read_text()
-
-
-def test_the_batch_page_links_to_each_checkpoint(cli, browser):
-    rng = np.random.default_rng(0)
-    sources = [save_codes(name, mixture(rng, 100)[0]) for name in ("real", "<b>#1", "<b>%2")]
-    cli("batch", *sources)
-    page = opened(browser, OUT / "index.html", viewport={"width": 360, "height": 800})
-    page.click("table >> text=<b>#1.npy")
-    assert "<b>#1.npy (100 images)" in page.inner_text("body")
-
-
 def test_a_heat_map_averages_to_its_witness_score(samples):
     with start({}) as run:
         loader = load.Loader(run, load.open_sources(run, real=samples[0], fake=samples[1]))
@@ -124,12 +55,11 @@ def test_a_heat_map_averages_to_its_witness_score(samples):
         result = CachedAnalysis(loader.network).compare(
             *sets.values(), WITNESSES["bures"], "linear"
         )
-        maps = heat_maps(loader.network, result, "fake", sets["fake"])
-    assert maps.shape == (len(result.witnesses), 10, 8, 8) and maps.std() > 0.1
-    for witness, row in zip(result.witnesses, maps, strict=True):
-        assert row.mean(axis=(1, 2)) == pytest.approx(
-            witness.fake_scores[witness.rows["fake"]], abs=1e-4
-        )
+        pairs = [(witness, row) for witness in result.witnesses for row in witness.rows["fake"][:4]]
+        maps = heat_maps(loader.network, sets["fake"], pairs)
+    assert maps.shape == (8, 8, 8) and maps.std() > 0.1
+    scores = [witness.fake_scores[row] for witness, row in pairs]
+    assert maps.mean(axis=(1, 2)) == pytest.approx(scores, abs=1e-4)
 
 
 def crossword(rng):

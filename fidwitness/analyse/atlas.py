@@ -23,7 +23,8 @@ def room_for(sets: Mapping[str, MomentSet]) -> int:
     """Return how many further pictures to fetch: fewer, if a few large images make up the run."""
     facts = [each.facts for each in sets.values() if each.facts is not None]
     area = max((np.mean(f["width"] * f["height"].astype(float)) for f in facts), default=1)
-    return int(np.clip(sum(map(len, facts)) * _PIXELS_PER_IMAGE / area, BRIEF, FULL))
+    count = sum(len(each.names) for each in sets.values())
+    return int(np.clip(count * _PIXELS_PER_IMAGE / area, BRIEF, FULL))
 
 
 def chart(result: Comparison, every: Mapping[str, MomentSet], room: int) -> Atlas:

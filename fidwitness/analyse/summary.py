@@ -84,10 +84,7 @@ def _about(share: float) -> str:
 
 
 def _in_places(result: Comparison) -> Iterator[str]:
-    collapsed = any(fault.kind == "collapse" for fault in result.overall)
-    found = sorted(result.findings, key=lambda w: -w.difference)
-    found = [w for w in found if not (collapsed and w.view == "repeats")]
-    found[1:] = sorted(found[1:], key=lambda w: not w.remarks)  # a name says more than a size
+    found = result.main_findings
     named = {w.label for w in found if w.side == "under"}
     rare = [row for row in result.classes if row.verdict == "rare" and row.label not in named]
     clauses = [_clause(w, result, i > 0) for i, w in enumerate(found)] + list(map(_of_class, rare))

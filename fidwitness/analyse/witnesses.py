@@ -1,6 +1,7 @@
 """What the search found, as witnesses: with their images, sizes, and any name that is earned."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,16 @@ FrechetShare = Callable[[np.ndarray], float | None]  # the part of the distance 
 
 def of_search(search: Search, frechet_share: FrechetShare | None = None) -> list[Witness]:
     """Describe each defect: under and then over, the largest first."""
-    return _in_order([_described(search, each, frechet_share) for each in search.found])
+    found = [_described(search, each, frechet_share) for each in search.found]
+    if any(w.significant for w in found):
+        # A side's best direction was tested with the findings set aside, but is counted with them.
+        found = [replace(w, mirrors=_plainly_differs(w)) for w in found]
+    return _in_order(found)
+
+
+def _plainly_differs(w: Witness) -> bool:
+    real, fake = w.real_share_interval, w.fake_share_interval
+    return bool(real and fake and (fake[1] < real[0] if w.side == "under" else real[1] < fake[0]))
 
 
 def with_repeats(found: list[Witness], pair: Pair) -> list[Witness]:

@@ -28,7 +28,7 @@ class Size:
 
     side: int
     bytes: float = math.inf
-    qualities: tuple[int, ...] = (92, 80, 60, 30)  # the first that fits is taken
+    qualities: tuple[int, ...] = (92, 80, 60, 30, 10)  # the first that fits is taken
 
     @classmethod
     def sharing(cls, total: float, count: int, largest: int) -> Size:

@@ -120,6 +120,14 @@ class Comparison(Distance):
         return [witness for witness in self.witnesses if witness.significant]
 
     @property
+    def main_findings(self) -> list[Witness]:
+        """The largest finding, and then the named ones, as a name says more than a size."""
+        collapsed = any(fault.kind == "collapse" for fault in self.overall)
+        found = sorted(self.findings, key=lambda w: -w.difference)
+        found = [w for w in found if not (collapsed and w.view == "repeats")]
+        return found[:1] + sorted(found[1:], key=lambda w: not w.remarks)
+
+    @property
     def has_examples(self) -> bool:
         """Whether the sides have too little in common for their parts to be tested."""
         broken = any(fault.kind in ("collapse", "no-overlap") for fault in self.overall)

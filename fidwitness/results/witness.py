@@ -44,6 +44,7 @@ class Witness:
     fake_images: list[str]
     sheet: str | None = None
     consequence: bool = field(default=False, repr=False)  # of a fault of the whole set
+    mirrors: bool = field(default=False, repr=False)  # its shares plainly differ beside findings
     spoiled: bool = field(default=False, repr=False)  # its reals were given the fakes' faults
     rows: dict[str, list[int]] = field(repr=False)  # on its sheet, by side
     ranked: list[int] = field(default_factory=list, repr=False)  # the rows that can name it
@@ -86,7 +87,7 @@ class Witness:
         if self.consequence:
             return "due to a fault throughout"
         if self.p_value > LEVEL:
-            return "within noise"
+            return "part of another finding" if self.mirrors else "within noise"
         shares = self.real_share or 0, self.fake_share or 0
         more, fewer = shares if self.side == "under" else shares[::-1]
         return "part of another finding" if is_large(more, fewer) else "too slight to count"

@@ -1,6 +1,7 @@
 """What breached a gate and what changed from a baseline, as sections."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fidwitness.results.base import Shown
 from fidwitness.results.change import Change, FaultChange
@@ -20,12 +21,14 @@ def breaches(result: Comparison, gallery: Gallery) -> Iterator[Section]:
 
 def explaining(result: Gate) -> Iterator[tuple[Verdict, str | None, str]]:
     """Yield each rule and, for a breach, the name of the section that shows why, and any caveat."""
-    named = {id(change): name for name, change in result.named_changes()}
     for number, rule in enumerate(result.rules, start=1):
         if rule.passed is not False:
             yield rule, None, ""
         elif rule.shown or rule.change:
-            yield rule, named.get(id(rule.change), _own(number, rule)), ""
+            own = (
+                n for n, each in result.named_changes() if replace(each, sheet=None) == rule.change
+            )
+            yield rule, next(own, _own(number, rule)), ""
         else:
             name, best = max(
                 (pair for pair in result.named_witnesses() if rule.side in (None, pair[1].side)),

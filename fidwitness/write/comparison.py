@@ -73,17 +73,14 @@ def page(result: Comparison, gallery: Gallery, evidence: Evidence | None = None)
     )
 
 
-def _map(gallery: Gallery, evidence: Evidence) -> tuple[plots.Plot | None, list[Section]]:
+def _map(gallery: Gallery, evidence: Evidence) -> tuple[plots.Plot | None, dict[str, Section]]:
     """Return the map of both sets, and the findings that are marked on it."""
     if not gallery.atlas.map:
-        return None, []
+        return None, {}
     marked = [section for section in evidence.witnesses if not section.tag]
-    groups = {
-        each.name.replace("under-", "too rare ").replace("over-", "too common "): each.ranking
-        for each in marked
-        if each.ranking
-    }
-    return plots.of_map(gallery.atlas.map, groups), marked
+    pins = {each.name.replace("under-", "R").replace("over-", "C"): each for each in marked}
+    groups = {pin: each.ranking for pin, each in pins.items() if each.ranking}
+    return plots.of_map(gallery.atlas.map, groups), pins
 
 
 def _scores(result: Comparison) -> str:

@@ -65,10 +65,9 @@ class Evidence:
         """Return the few that stand beside the opening sentences, in their order."""
         if result.baseline:
             return self.changes[:_LEADS] or [self.sample]
-        findings = [pair for pair in result.named_witnesses() if pair[1].significant]
-        findings.sort(key=lambda pair: -pair[1].difference)
-        copies = [each for each in self.repeats[:1] if result.copying]
-        found = [*self.faults[:1], *copies, *(self.named(name) for name, _ in findings)]
+        names = {id(witness): name for name, witness in result.named_witnesses()}
+        found = self.faults[:1] + (self.repeats[:1] if result.copying else [])
+        found += [self.named(names[id(witness)]) for witness in result.main_findings]
         return (found + self.faults[1:])[:_LEADS] or [self.sample]
 
 

@@ -68,7 +68,7 @@ class Plot:
     @property
     def box(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom of the area that holds the data."""
-        left, top, below = (56, 34, 42) if self.y.ticks else (26, 46, 14)
+        left, top, below = (56, 34, 42) if self.y.ticks else (26, 46, 34)
         return left, top, self.width - 26, self.height - below
 
     def across(self, values: Numbers | float) -> np.ndarray:
@@ -163,8 +163,8 @@ def of_map(drawn: Map, groups: dict[str, Ranking]) -> Plot:
         if len(places := drawn.places[own[scores > group.threshold]]):
             crowds = np.exp(-((places[:, None] - places) ** 2).sum(axis=2) / 0.01).sum(axis=1)
             x, y = places[crowds.argmax()]
-            across, up = float(plot.across(x).clip(50, plot.width - 50)), float(plot.up(y))
-            while any(abs(across - p[0]) < 90 and abs(up - p[1]) < 20 for p in plot.pins):
-                up += 20 if y > 0.5 else -20
+            across, up = float(plot.across(x)), float(plot.up(y))
+            while any(np.hypot(across - p[0], up - p[1]) < 24 for p in plot.pins):
+                up += 8 if y > 0.5 else -8
             plot.pins.append((across, up, title, group.heavy))
     return plot

@@ -74,7 +74,7 @@ def _described(sample: _Sample, kind: Kind, measure: Measure, size: float, error
         curves = Curves(
             "Size of the detail in pixels, from coarse to fine",
             "Strength against the reals'",
-            [f"{period:.3g}" for period in periods],
+            [f"{period:.2g}" for period in periods],
             *np.exp((logs - logs[0]) / 2),
         )
     else:

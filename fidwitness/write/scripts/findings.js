@@ -42,7 +42,10 @@ function startGroup(card, { heavy, sides, names }) {
   row.querySelector("[data-save-names]").onclick = () => saveText(`${card.id}-${heavy}.txt`, list);
 }
 
-function startHistogram(card, { axis: [low, high, left, top, right, bottom], sides, heavy, names }) {
+function startHistogram(
+  card,
+  { axis: [low, high, left, top, right, bottom], sides, heavy, names },
+) {
   const slider = card.querySelector("input[type=range]");
   const svg = card.querySelector(".plot svg");
   const cursor = overlayPath(svg, "cursor");
@@ -76,7 +79,8 @@ function startHistogram(card, { axis: [low, high, left, top, right, bottom], sid
 
   // Start in the middle of the group, which shows how typical its top row is.
   const { images, inside } = sides[heavy];
-  const [, start] = images.find(([, , place]) => place >= (inside ?? names.length) / 2) ?? images[0];
+  const [, start] =
+    images.find(([, , place]) => place >= (inside ?? names.length) / 2) ?? images[0];
   slider.value = (100 * (start - low)) / (high - low);
   slider.oninput = show;
   svg.parentElement.classList.add("picks");

@@ -28,12 +28,13 @@ export function view(numbers, place, section = null) {
   const nearest = image.nearest ?? [];
   const others = plural[data.images[nearest[0]]?.side];
   part("nearest-title").textContent = others
-    ? `Nearest ${others}, of ${image.ofAll ? "all" : "those on this page"}`
+    ? `The nearest ${others}${image.ofAll ? "" : " among those on this page"}`
     : "";
   part("nearest").replaceChildren(...nearest.map((other) => tile(other)));
   activate(part("nearest"));
+  const lost = !viewer.contains(document.activeElement);
   if (!viewer.open) viewer.showModal();
-  if (!viewer.contains(document.activeElement)) viewer.querySelector("[autofocus]").focus();
+  if (lost) part("next").focus();
 }
 
 function facts(number, section) {
