@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         test,
     )
 
-__version__ = "0.7.0"
+__version__ = "0.8.0"
 __all__ = [
     "InputError",
     "batch",

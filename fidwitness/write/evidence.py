@@ -115,7 +115,8 @@ def _witness(name: str, w: Witness, result: Comparison, gallery: Gallery) -> Sec
     detail, remarks = "An example of where the sets differ, which could not be tested.", []
     if w.p_value is not None:
         detail = f"{words.size(w)} ({words.p_phrase(w.p_value)})."
-        remarks = [words.whole_class(w, result), words.intervals(w), words.beyond(w)]
+        remarks = [words.intervals(w), words.beyond(w), words.whole_class(w, result)]
+        remarks += [words.LOOKS_DIFFER] * w.whole_class
     if w.frechet_share is not None:
         remarks.append(f"Its {words.share_title(result)} is {words.percent(w.frechet_share)}.")
     return Section(
@@ -127,6 +128,7 @@ def _witness(name: str, w: Witness, result: Comparison, gallery: Gallery) -> Sec
         list(filter(None, remarks)),
         plots.of_scores(w.ranking, w.view) if w.ranking else None,
         ranking=w.ranking,
+        gist=words.whole_class(w, result) if w.whole_class or w.attribute else "",
     )
 
 

@@ -128,7 +128,7 @@ class RunPage:
             for tile in Row.of("", frame, self.gallery).tiles
             if tile.picture
         ]
-        return Row(heading, "fake", tiles)
+        return Row(heading, "fake", tiles, captioned=True)
 
 
 def page(result: Batch, gallery: Gallery) -> str:

@@ -26,6 +26,7 @@ class Row:
     heading: str
     side: str
     tiles: list[Tile]
+    captioned: bool = False  # whether even a clean figure needs its tiles' names
 
     @classmethod
     def of(cls, heading: str, images: Iterable[Shown], gallery: Gallery) -> Row:
@@ -44,6 +45,7 @@ class Section:
     plot: Plot | None = None
     curves: Curves | None = None  # that its sheet draws
     ranking: Ranking | None = None
+    gist: str = ""  # what the opening sentences say of it, if not its `detail`
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rows", [row for row in self.rows if row.tiles])

@@ -14,6 +14,7 @@ from fidwitness.results.witness import Witness
 
 SIDE_TITLES = {"under": "Too rare among the fakes", "over": "Too common among the fakes"}
 WHOSE = {"real": "Real images", "baseline": "The baseline's images", "fake": "Fakes"}
+LOOKS_DIFFER = "The first shares count looks, which images of other classes can have too."
 WITHHELD = (
     "We cannot tell each class's share of the fakes: they do not look like any mixture of the "
     "reals' classes. To have them counted, save the fakes in a folder per class."
