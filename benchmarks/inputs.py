@@ -1,5 +1,6 @@
 """Image sets of any size for the speed benchmarks, as mosaics of 32-pixel pictures."""
 
+import tarfile
 from functools import cache
 
 import numpy as np
@@ -11,12 +12,35 @@ def make(work, pictures, name, side, kind, count):
     path = work / f"{name}-{side}-{count}{'.' if kind == 'npz' else '-'}{kind}"
     if not path.exists():
         rng = np.random.default_rng(list(name.encode()))
-        _write(path, kind, (_mosaic(_tiles(pictures), side, rng) for _ in range(count)))
+        _write(path, kind, (mosaic(tiles(pictures), side, rng) for _ in range(count)))
+    return path
+
+
+def repeated(work, folder, kind, shards=100, times=5):
+    """Return a folder of links to one shard, or to files, that repeats the images of `folder`."""
+    if (path := work / f"repeated-{kind}").exists():
+        return path
+    files, shard = sorted(folder.iterdir()) * times, work / f"shard.{kind}"
+    if kind == "npz":
+        np.savez(shard, np.stack([np.asarray(Image.open(file)) for file in files]))
+    elif kind == "tar":
+        with tarfile.open(shard, "w", dereference=True) as archive:
+            for number, file in enumerate(files):
+                archive.add(file, f"{number:04}.jpg")
+    elif kind == "parquet":
+        import pyarrow.parquet
+
+        rows = [{"image": {"bytes": file.read_bytes(), "path": None}} for file in files]
+        options = {"row_group_size": 100, "use_dictionary": False}
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), shard, **options)
+    path.mkdir()
+    for number, file in enumerate((files if kind == "jpg" else [shard]) * shards):
+        (path / f"{number:06}.{kind}").hardlink_to(file)
     return path
 
 
 @cache
-def _tiles(folder):
+def tiles(folder):
     paths = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".png", ".jpg")]
     return np.stack(
         [
@@ -26,10 +50,10 @@ def _tiles(folder):
     )
 
 
-def _mosaic(tiles, side, rng):
+def mosaic(pool, side, rng):
     across = side // 32
     grid = (
-        tiles[rng.integers(len(tiles), size=(across, across))]
+        pool[rng.integers(len(pool), size=(across, across))]
         .transpose(0, 2, 1, 3, 4)
         .reshape(side, side, 3)
     )

@@ -1,14 +1,17 @@
 """Running each peer on one weights file, as a whole process that prints its number.
 
 Usage: python -m benchmarks.peers PEER REAL FAKE WEIGHTS DEVICE [BATCH_SIZE WORKERS]
-   or: python -m benchmarks.peers pytorch_fid ARGUMENTS, for its own command line
+   or: python -m benchmarks.peers command-line ARGUMENTS, for pytorch-fid's own
 pytorch-fid finds the file through TORCH_HOME.
 """
 
+import json
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import torch
 
 FILE = "pt_inception-2015-12-05-6726825d.pth"
@@ -37,9 +40,9 @@ def mended_pytorch_fid():
     return fid_score
 
 
-def pytorch_fid(real, fake, weights, device, batch_size, workers):
-    """What its command line runs."""
-    paths = [real, fake]
+def pytorch_fid(real, fake, weights, device, batch_size=50, workers=None):
+    """What its command line runs, with its defaults."""
+    paths, workers = [real, fake], min(os.process_cpu_count(), 8) if workers is None else workers
     return mended_pytorch_fid().calculate_fid_given_paths(paths, batch_size, device, 2048, workers)
 
 
@@ -48,8 +51,6 @@ def torch_fidelity(real, fake, weights, device, batch_size=None, workers=None):
     from torch_fidelity.metric_fid import fid_statistics_to_metric
 
     if real.endswith(".npz"):
-        import numpy as np
-
         moments = [{name: np.load(path)[name] for name in ("mu", "sigma")} for path in (real, fake)]
         return fid_statistics_to_metric(*moments, False)["frechet_inception_distance"]
     # It has no option for workers: four, or none with save_cpu_ram.
@@ -69,6 +70,25 @@ def torch_fidelity(real, fake, weights, device, batch_size=None, workers=None):
     return metrics["frechet_inception_distance"]
 
 
+def torch_fidelity_table(real, fake, weights, device):
+    """FID, IS, precision and recall, all from Inception."""
+    import torch_fidelity
+
+    metrics = torch_fidelity.calculate_metrics(
+        input1=fake,
+        input2=real,
+        **dict.fromkeys(("fid", "isc", "prc"), True),
+        feature_extractor="inception-v3-compat",
+        feature_layer_prc="2048",
+        cuda=device.startswith("cuda"),
+        feature_extractor_weights_path=weights,
+        cache=False,
+        verbose=False,
+    )
+    print(json.dumps(metrics))
+    return metrics["frechet_inception_distance"]
+
+
 def clean_fid(real, fake, weights, device, batch_size=None, workers=None):
     """Its legacy_pytorch mode is the only one that reads pytorch-fid's file."""
     from cleanfid import fid
@@ -85,9 +105,44 @@ def clean_fid(real, fake, weights, device, batch_size=None, workers=None):
     )
 
 
-if __name__ == "__main__" and sys.argv[1] == "pytorch_fid":
-    del sys.argv[1]
-    mended_pytorch_fid().main()
-elif __name__ == "__main__":
-    peers = {"pytorch-fid": pytorch_fid, "torch-fidelity": torch_fidelity, "clean-fid": clean_fid}
-    print("FID: ", peers[sys.argv[1]](*sys.argv[2:6], *map(int, sys.argv[6:])))
+def in_a_loop(metric, real, fake, device):
+    for path, is_real in ((real, True), (fake, False)):
+        images = torch.from_numpy(np.load(path)["arr_0"]).permute(0, 3, 1, 2).to(device)
+        for batch in images.split(50):
+            metric.update(batch, real=is_real)
+    return metric.compute()
+
+
+def torchmetrics(real, fake, weights, device):
+    from torchmetrics.image.fid import FrechetInceptionDistance
+
+    # Without antialiasing it resizes as torch-fidelity does.
+    metric = FrechetInceptionDistance(feature_extractor_weights_path=weights, antialias=False)
+    return float(in_a_loop(metric.to(device), real, fake, device))
+
+
+def our_metric(real, fake, weights, device):
+    import fidwitness
+
+    metric = fidwitness.Metric(weights=weights, preset="torch-fidelity")
+    return in_a_loop(metric, real, fake, device).frechet_distance
+
+
+PEERS = {
+    run.__name__.replace("_", "-"): run
+    for run in (
+        pytorch_fid,
+        torch_fidelity,
+        torch_fidelity_table,
+        clean_fid,
+        torchmetrics,
+        our_metric,
+    )
+}
+
+if __name__ == "__main__":
+    if sys.argv[1] == "command-line":
+        del sys.argv[1]
+        mended_pytorch_fid().main()
+    else:
+        print("FID: ", PEERS[sys.argv[1]](*sys.argv[2:6], *map(int, sys.argv[6:])))

@@ -69,7 +69,8 @@ def race(title, entries, environment, repeats, flop=None, peak=None):
 
 
 def printed_number(output):
-    if output.startswith("{"):
-        return json.loads(output).get("frechet_distance")
+    if output.startswith("{\n"):
+        result = json.loads(output)
+        return result.get("scores", [result])[0].get("frechet_distance")
     match = re.search(r":  (\S+)\s*$", output)
     return float(match[1]) if match else None

@@ -14,7 +14,7 @@ from fidwitness.maths.moments import blocks
 from fidwitness.protocol import Protocol
 from fidwitness.runtime.run import start
 from fidwitness.sources.facts import FACTS
-from fidwitness.sources.folder import Folder
+from fidwitness.sources.folder import FOLDER
 from fidwitness.sources.source import Given
 from fidwitness.sources.summaries import SUMMARIES
 from fidwitness.store.cache import Cache
@@ -22,7 +22,7 @@ from fidwitness.store.shards import Shards
 
 if __name__ == "__main__":
     cache, times = Cache(Path(sys.argv[2])), {"": time.perf_counter()}
-    source = Folder(Given(sys.argv[1], "source"))
+    source = FOLDER.open(Given(sys.argv[1], "source"))
     times["listing"] = time.perf_counter()
     with start({"cache_dir": cache.root}) as run:
         digests = hash_images(source, None, run).digests

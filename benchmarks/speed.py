@@ -83,28 +83,8 @@ class Bench:
         )
 
     def peer(self, name, sides, best=False):
-        batch, workers = self.best
-        if name == "pytorch-fid":
-            tuned = ["--batch-size", batch, "--num-workers", workers] if best else []
-            command = [
-                *PYTHON,
-                "benchmarks.peers",
-                "pytorch_fid",
-                *sides,
-                "--device",
-                self.args.device,
-                *tuned,
-            ]
-        else:
-            command = [
-                *PYTHON,
-                "benchmarks.peers",
-                name,
-                *sides,
-                self.weights,
-                self.args.device,
-                *(self.best if best else []),
-            ]
+        command = [*PYTHON, "benchmarks.peers", name, *sides, self.weights, self.args.device]
+        command += self.best if best else []
         return Entry(f"{name}, {'best' if best else 'default'}", command)
 
     def race(self, title, entries, images=None):
@@ -173,6 +153,31 @@ def commands(bench):
     ):
         entries += [bench.ours(arguments[0], *arguments, cold=cold) for cold in (True, False)]
     bench.race(f"Every command, on sets of {count} PNGs of 32 pixels", entries)
+
+
+def table(bench):
+    """A results table, and the metric object."""
+    count = bench.args.count
+    sides, arrays = bench.inputs(32, "png", count), bench.inputs(32, "npz", count // 2)
+    entries = [
+        bench.peer("torch-fidelity-table", sides),
+        bench.ours("fid", "fid", *sides, "--preset", "adm"),
+        bench.ours("score", "score", *sides, "--preset", "adm"),
+    ]
+    bench.race(f"FID, IS, precision and recall of {count:,} + {count:,} PNGs", entries)
+    entries = [bench.peer(name, arrays) for name in ("torchmetrics", "our-metric")]
+    bench.race(f"{count // 2} + {count // 2} images in batches of 50", entries)
+
+
+def shards(bench):
+    """Memory by packing. The 50,000 are 100 images again and again, so few are encoded."""
+    (few,) = bench.inputs(256, "jpg", 100, ["real"])
+    sources = {
+        kind: inputs.repeated(bench.work, few, kind) for kind in ("jpg", "tar", "npz", "parquet")
+    }
+    out = bench.work / "real.npz"
+    entries = [bench.ours(kind, "stats", path, "--out", out) for kind, path in sources.items()]
+    bench.race("stats on 50,000 images of 256 pixels", entries)
 
 
 def ranks(bench):
@@ -285,7 +290,18 @@ def _on_codes(bench, title, ending, runs):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (headline, formats, commands, ranks, matrices, methods, scaling, large)
+    for suite in (
+        headline,
+        formats,
+        commands,
+        table,
+        shards,
+        ranks,
+        matrices,
+        methods,
+        scaling,
+        large,
+    )
 }
 
 if __name__ == "__main__":

@@ -20,13 +20,16 @@ if TYPE_CHECKING:
         fid,
         gate,
         reweight,
+        score,
         stats,
         test,
     )
+    from fidwitness.metric import Metric
 
 __version__ = "0.8.0"
 __all__ = [
     "InputError",
+    "Metric",
     "batch",
     "cache_info",
     "cache_prune",
@@ -34,6 +37,7 @@ __all__ = [
     "fid",
     "gate",
     "reweight",
+    "score",
     "stats",
     "test",
 ]
@@ -46,7 +50,7 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module 'fidwitness' has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module("fidwitness.api"), name)
+        return getattr(import_module(f"fidwitness.{'metric' if name == 'Metric' else 'api'}"), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

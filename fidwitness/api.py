@@ -19,13 +19,14 @@ from fidwitness.cached.words import CachedWords
 from fidwitness.codeset import MomentSet, Spoiled
 from fidwitness.errors import InputError, check_choice, option
 from fidwitness.methods import KERNELS, TESTS, WITNESSES
-from fidwitness.protocol import PixelRange, Precision, Resize
+from fidwitness.protocol import PixelRange, Precision, Preset, Resize
 from fidwitness.results.base import Distance, Reference
 from fidwitness.results.batch import Batch
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.gate import Gate
 from fidwitness.results.reweight import Reweighting
+from fidwitness.results.scores import Scores
 from fidwitness.results.two_sample import TwoSampleTest
 from fidwitness.runtime.network import Network
 from fidwitness.runtime.run import Run, start
@@ -45,11 +46,14 @@ def fid(
     *,
     encoder: str | None = None,
     weights: FilePath | None = None,
+    preset: Preset | None = None,
     resize: Resize | None = None,
     crop: int | None = None,
     precision: Precision | None = None,
     dims: int | None = None,
     pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
     skip_unreadable: bool | None = None,
     device: Any = None,
     batch_size: int | None = None,
@@ -62,6 +66,49 @@ def fid(
     with start(locals()) as run:
         loader = load.Loader(run, load.open_sources(run, real=real, fake=fake))
         return CachedAnalysis(loader.network).distance(**loader.load_all(per_image=False))
+
+
+def score(
+    real: SourceLike,
+    fakes: SourceLike | Iterable[SourceLike] | Mapping[str, SourceLike],
+    *,
+    metrics: str | Iterable[str] | None = None,
+    format: str = "text",
+    metric_weights: Mapping[str, FilePath] | None = None,
+    encoder: str | None = None,
+    weights: FilePath | None = None,
+    preset: Preset | None = None,
+    resize: Resize | None = None,
+    crop: int | None = None,
+    precision: Precision | None = None,
+    dims: int | None = None,
+    pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
+    skip_unreadable: bool | None = None,
+    device: Any = None,
+    batch_size: int | None = None,
+    num_workers: int | None = None,
+    cache_dir: FilePath | None = None,
+    cache_limit: str | int | None = None,
+    seed: int | None = None,
+) -> Scores:
+    """Return a row of `metrics` for each set of samples, and their `table` in a `format`.
+
+    `metric_weights` gives files for the metrics that have a network of their own.
+    """
+    check_choice("format", format, write.TABLE_FORMATS)
+    with start(locals()) as run:
+        settings = run.settings
+        reals, sources = load.open_table(run, real, fakes)
+        names, every = analyse.metrics_named(metrics, settings.preset), [reals, *sources.values()]
+        table = analyse.ResultsTable(names, settings.preset, settings.seed)
+        for loader, own in load.loaders(run, every, names, metrics is not None, metric_weights):
+            analysis, real = CachedAnalysis(loader.network), loader.load(reals)
+            for name, source in sources.items():
+                values = analysis.scores(real, fake := loader.load(source), own)
+                table.add(name, real, fake, own, values)
+        return write.scores_report(table.result(), format)
 
 
 def compare(
@@ -81,11 +128,14 @@ def compare(
     out: FilePath | None = None,
     encoder: str | None = None,
     weights: FilePath | None = None,
+    preset: Preset | None = None,
     resize: Resize | None = None,
     crop: int | None = None,
     precision: Precision | None = None,
     dims: int | None = None,
     pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
     skip_unreadable: bool | None = None,
     device: Any = None,
     batch_size: int | None = None,
@@ -196,11 +246,14 @@ def stats(
     moments_only: bool = False,
     encoder: str | None = None,
     weights: FilePath | None = None,
+    preset: Preset | None = None,
     resize: Resize | None = None,
     crop: int | None = None,
     precision: Precision | None = None,
     dims: int | None = None,
     pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
     skip_unreadable: bool | None = None,
     device: Any = None,
     batch_size: int | None = None,
@@ -220,12 +273,18 @@ def stats(
             load.Labelling(labels, None, metadata).attach(run, opened, "labels")
         write.claim_file(out, ".npz", opened)
         write.claim_file(codes := _path("codes", codes), ".npy", opened)
-        loader = load.Loader(run, [opened])
+        loader, for_adm = load.Loader(run, [opened]), run.settings.preset == "adm"
+        if for_adm:
+            load.require_metric("sfid", loader)
+            loader.extras = [*loader.extras, "spatial"]
         analysis = CachedAnalysis(loader.network)
         images = analysis.with_moments(loader.load(opened))
         score, per_image = analysis.inception_score(images), not moments_only
         pictures = examine.stored_thumbnails(images) if thumbnails else None
-        return write.reference_file(out, images, analysis.seed, per_image, score, pictures, codes)
+        adm = examine.for_adm(images, analyse.ADM_REALS * per_image) if for_adm else None
+        return write.reference_file(
+            out, images, analysis.seed, per_image, score, pictures, codes, adm
+        )
 
 
 def save_moments(source: SourceLike, out: str, options: Mapping[str, Any]) -> Reference:
@@ -260,11 +319,14 @@ def gate(
     out: FilePath | None = None,
     encoder: str | None = None,
     weights: FilePath | None = None,
+    preset: Preset | None = None,
     resize: Resize | None = None,
     crop: int | None = None,
     precision: Precision | None = None,
     dims: int | None = None,
     pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
     skip_unreadable: bool | None = None,
     device: Any = None,
     batch_size: int | None = None,
@@ -309,11 +371,14 @@ def batch(
     out: FilePath | None = None,
     encoder: str | None = None,
     weights: FilePath | None = None,
+    preset: Preset | None = None,
     resize: Resize | None = None,
     crop: int | None = None,
     precision: Precision | None = None,
     dims: int | None = None,
     pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
     skip_unreadable: bool | None = None,
     device: Any = None,
     batch_size: int | None = None,
@@ -350,13 +415,13 @@ def batch(
                     )
                     report.add(found.result, key, gallery)
                 done[name] = found
-        count = min((each.result.fake.count or 0 for each in done.values()), default=0)
+        least = min((each.result.fake.count or 0 for each in done.values()), default=0)
         for name, found in done.items():
             with series.attempt(name):
                 key = keys[name]
-                estimates[name] = analysis.estimate(key, reals, found.result, count, series.load)
+                estimates[name] = analysis.estimate(key, reals, found.result, least, series.load)
         result = analyse.rank_checkpoints(
-            reals, modes, attributes, done, estimates, count, series.errors, analysis.seed
+            reals, modes, attributes, done, estimates, least, series.errors, analysis.seed
         )
 
         def pixels(each: Comparison) -> tuple[str, Any]:
@@ -376,11 +441,14 @@ def test(
     out: FilePath | None = None,
     encoder: str | None = None,
     weights: FilePath | None = None,
+    preset: Preset | None = None,
     resize: Resize | None = None,
     crop: int | None = None,
     precision: Precision | None = None,
     dims: int | None = None,
     pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
     skip_unreadable: bool | None = None,
     device: Any = None,
     batch_size: int | None = None,
@@ -416,11 +484,14 @@ def reweight(
     out: FilePath | None = None,
     encoder: str | None = None,
     weights: FilePath | None = None,
+    preset: Preset | None = None,
     resize: Resize | None = None,
     crop: int | None = None,
     precision: Precision | None = None,
     dims: int | None = None,
     pixel_range: PixelRange | None = None,
+    count: int | None = None,
+    grid: int | None = None,
     skip_unreadable: bool | None = None,
     device: Any = None,
     batch_size: int | None = None,

@@ -36,6 +36,9 @@ class MomentSet:
     facts: np.ndarray | None = None  # see `sources.facts`; bare codes have none
     summaries: np.ndarray | None = None  # see `sources.summaries`; nor have older reference files
     table: Table | None = None
+    spatial_moments: Moments | None = None  # of sFID's features, as a file stored them
+    # Sheets of samples among its images: a name, the cell, and how many images have that size.
+    sheets: list[tuple[str, int, int]] = field(default_factory=list)
 
     @cached_property
     def moments(self) -> Moments:
@@ -67,7 +70,7 @@ class MomentSet:
             self.facts is None,
             self.summaries is None,
         )
-        listing = self.names, self.labels, self.skipped
+        listing = self.names, self.labels, self.skipped, self.sheets
         table = self.table.key if self.table else b""
         return fingerprint(repr((content, listing)).encode(), self.digests.tobytes(), table)
 
@@ -80,6 +83,7 @@ class MomentSet:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CodeSet(MomentSet):
     codes: np.ndarray  # (n, width), in name order
+    spatial: np.ndarray | None = None  # sFID's features, if they were asked for
 
     @cached_property
     def order(self) -> np.ndarray:

@@ -118,9 +118,9 @@ def encoded(monkeypatch):
 
     counts, original = [], Encoder.codes
 
-    def counting(self, staged):
+    def counting(self, staged, *more):
         counts.append(sum(map(len, staged)))
-        return original(self, staged)
+        return original(self, staged, *more)
 
     monkeypatch.setattr(Encoder, "codes", counting)
     return counts

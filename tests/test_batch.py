@@ -99,7 +99,8 @@ def test_a_rerun_does_only_the_new_work(cli, run, monkeypatch):
     assert len(cli("batch", "real.npz", *run, "--json").json["checkpoints"]) == 5
 
     assert analysed == run[-1:]
-    assert len(pages) == 4 and all(path.stat().st_mtime_ns == time for path, time in pages.items())
+    (linked,) = (path for path, time in pages.items() if path.stat().st_mtime_ns != time)
+    assert len(pages) == 4 and "Next checkpoint" in linked.read_text()
 
 
 def test_each_source_is_read_once(run, monkeypatch):

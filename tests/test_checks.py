@@ -37,11 +37,11 @@ def test_each_mismatch_is_named_alone(cli, images, suffix, kind, phrase):
     assert phrase in found[kind]["message"]
 
 
-def test_compare_and_batch_say_so_on_screen_and_at_the_top_of_the_report(cli):
+def test_compare_and_batch_say_so_on_screen_and_in_the_opening_of_the_report(cli):
     sides = save("real", REAL), save("fake", FAKE, ".jpg")
     assert "JPEG (quality 75)" in cli("compare", *sides).out
     page = Path("fidwitness-report/index.html").read_text()
-    assert page.index("JPEG (quality 75)") < page.index("<img")
+    assert page.index("<h1>") < page.index("JPEG (quality 75)") < page.index('id="sets"')
     said = "The compression-mismatch check applies to fake;"
     assert said in cli("batch", *sides, save("lossless", FAKE)).out
     assert said in Path("fidwitness-report/index.html").read_text()

@@ -17,7 +17,7 @@ from fidwitness.analyse.rules import LIMITS
 from fidwitness.runtime.settings import Settings
 from tests.support import ROOT, mixture, pictures, program, save, save_codes
 
-COMMANDS = ["compare", "fid", "stats", "gate", "batch", "test", "reweight"]
+COMMANDS = ["compare", "fid", "score", "stats", "gate", "batch", "test", "reweight"]
 SHARED = [item.name for item in dataclasses.fields(Settings)]
 
 

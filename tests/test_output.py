@@ -96,7 +96,7 @@ def test_a_batch_that_is_stopped_leaves_the_earlier_one_whole(cli, codes, monkey
     before = snapshot(OUT)
     save_codes("real", np.load("real.npy") * 2)
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "page", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+        patch.setattr(batch, "RunPage", lambda *_: signal.default_int_handler(signal.SIGINT, None))
         assert cli("batch", *codes).code == 130
     assert snapshot(OUT).items() >= before.items()
     cli("batch", *codes), cli("batch", *codes, "--out", "fresh")

@@ -160,7 +160,7 @@ def test_pytorch_fids_command_line_gives_its_number(cli, stand_in):
         "64",
     ]
     theirs = subprocess.run(
-        [sys.executable, "-m", "benchmarks.peers", "pytorch_fid", *arguments],
+        [sys.executable, "-m", "benchmarks.peers", "command-line", *arguments],
         env=os.environ | {"TORCH_HOME": str(stand_in.parents[2]), "PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,

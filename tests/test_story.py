@@ -122,4 +122,4 @@ def test_the_reals_duplicates_are_not_the_checkpoints_and_errors_agree(cli, draw
     with open("fidwitness-report/checkpoints.csv", newline="") as file:
         errors = [float(row["standard_error"]) for row in csv.DictReader(file)]
     page = Path("fidwitness-report/index.html").read_text()
-    assert all(f"±&nbsp;{error:.2f}" in page for error in errors)
+    assert all(f"± {error:.2f}" in page for error in errors)

@@ -16,8 +16,9 @@ import pytest
 import torch
 
 from fidwitness import protocol
-from fidwitness.encoders import download, legacy
+from fidwitness.encoders import download
 from fidwitness.encoders.weights import FID_FILE
+from fidwitness.store import torch_files
 from tests.support import codes_of, pictures, program, save
 
 pytestmark = pytest.mark.usefixtures("shallow")
@@ -219,11 +220,11 @@ def test_the_old_format_repacks_for_a_torch_that_refuses_it():
     state = model.state_dict()
     state["view"], state["long"] = state["0.weight"][1:, 2], torch.arange(300)
     torch.save(state, "old.pth", _use_new_zipfile_serialization=False)
-    loaded = torch.load(legacy.as_zip(Path("old.pth")), weights_only=True)
+    loaded = torch.load(torch_files.as_zip(Path("old.pth")), weights_only=True)
     torch.testing.assert_close(loaded, state, rtol=0, atol=0)
     Path("old.pth").write_bytes(Path("old.pth").read_bytes()[:-1])
     with pytest.raises(EOFError):
-        legacy.as_zip(Path("old.pth"))
+        torch_files.as_zip(Path("old.pth"))
 
 
 def test_unusable_weights(cli, sides, stand_in, imagenet_weights):

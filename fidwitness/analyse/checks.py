@@ -1,6 +1,6 @@
 """Comparisons that mislead, told from what was noted about each image as it was decoded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from fidwitness.results.base import ORIGINALS, Check, Shown
 
 ALL_DIFFER = Check(
     "common-shift",
-    "Nearly every fake can be told from the reals, so a kind of image that is too rare need not "
-    "mean that its subject is missing.",
+    "The difference runs through the whole set, and not just a few groups. So a kind of image that "
+    "is too rare need not mean that its subject is missing.",
 )
 _PAIRS = 12
 _MOSTLY_DISTINCT = 0.9
@@ -33,11 +33,16 @@ def of_images(real: MomentSet, fake: MomentSet) -> list[Check]:
         found.append(Check("same-images", "Both sides are the same images, so the distance is 0."))
     if real.facts is not None and fake.facts is not None:
         found += _compression(real.facts, fake.facts)
-        found += _size(real.facts, fake.facts) if real.protocol.crop is None else []
+        if real.protocol.crop is None and not any(_all_sheets(each) for each in (real, fake)):
+            found += _size(real.facts, fake.facts)
         found += _colour(real.facts, fake.facts)
     for role, images in (("real", real), ("fake", fake)):
         found += _one_side(role, images)
     return found
+
+
+def without_a_search(real: MomentSet, fake: MomentSet) -> list[Check]:
+    return of_images(real, fake) + of_counts(real, fake) + exact_repeats(real, fake)
 
 
 def exact_repeats(real: MomentSet, fake: MomentSet) -> list[Check]:
@@ -81,6 +86,33 @@ def copies(
     )
     shown = copied(side, originals.names, fake.names, copy_of, _PAIRS)
     return [_of_pairs("copies", message, len(rows), *shown.values())]
+
+
+def reconstructions(real: MomentSet, fake: MomentSet, matches: Sequence[np.ndarray]) -> list[Check]:
+    """Say if most fakes resemble the real of their own name, without being that very file.
+
+    `matches` give a real for each fake, such as its nearest. By chance about one is its namesake.
+    """
+    rows = {_stem(name): row for row, name in enumerate(real.names)}
+    own = np.array([rows.get(_stem(name), -2) for name in fake.names])
+    alike = np.flatnonzero(np.any([match == own for match in matches], axis=0))
+    alike = alike[(real.digests[own[alike]] != fake.digests[alike]).any(axis=1)]
+    if 2 * len(alike) <= len(own) or len(alike) < _PAIRS:
+        return []
+    message = (
+        f"The fakes are reconstructions: {len(alike):,} of {len(own):,} resemble the real image of "
+        f"the same name. So this {fake.protocol.distance_name} measures how well images are "
+        "reconstructed, as rFID does, and can be far below the noise floor."
+    )
+    pairs = (
+        Shown.rows("real", real.names, own[alike[:_PAIRS]]),
+        Shown.rows("fake", fake.names, alike[:_PAIRS]),
+    )
+    return [_of_pairs("reconstructions", message, len(alike), *pairs)]
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] or name
 
 
 def copied(
@@ -142,12 +174,21 @@ def _size(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
             else "of mixed sizes, typically {:.0f}x{:.0f}".format(*np.median(size, axis=0))
             for size, same in zip(sizes, uniform, strict=True)
         ]
+        # Where only one side has one size, the other was most likely brought to it for training.
+        side = min(
+            each[0] for each, same in zip(typical, uniform, strict=True) if same or not any(uniform)
+        )
         yield Check(
             "size-mismatch",
             f"The real images are {words[0]} and the fakes are {words[1]}. Resizing differently "
-            f"moves the distance; --crop {min(typical[0][0], typical[1][0]):.0f} crops and scales "
-            "both alike.",
+            f"moves the distance; --crop {side:.0f} crops and scales both alike."
+            + " With --preset adm it does so as ADM does."
+            * (not uniform[0]),
         )
+
+
+def _all_sheets(images: MomentSet) -> bool:
+    return 2 * sum(count for *_, count in images.sheets) > len(images.names)
 
 
 def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
@@ -213,6 +254,15 @@ def _one_side(role: str, images: MomentSet) -> Iterator[Check]:
             "near-black",
             f"Most {role} images are nearly black, so the distance says little about them. If "
             "they are 16-bit, name their --pixel-range, and make any reference file of them again.",
+        )
+    if images.sheets:
+        (name, cell, _), count = images.sheets[0], sum(count for *_, count in images.sheets)
+        more = f" So may be {count - 1:,} more." if count > 1 else ""
+        yield Check(
+            "grids",
+            f"The {role} image {name} is a sheet of smaller ones, and was scored as one picture."
+            f"{more} Cut sheets up with --grid {cell}, or remove them.",
+            count,
         )
     if images.skipped:
         yield Check(

@@ -112,6 +112,8 @@ def of_codes(
         copy_of=near.copy_of,
     )
     fields = frechet.fields(score, seed, floor)
+    if meant := checks.reconstructions(real, fake, [across.nearest_real, near.copy_of]):
+        found["copying"] = False
     if slices := found.pop("slices"):
         bounds = None if slices.upper_bound is None else (slices.distance, slices.upper_bound)
         fields.update(
@@ -122,7 +124,7 @@ def of_codes(
         checks=[
             *checks.of_images(real, fake),
             *([checks.ALL_DIFFER] if pair.all_differ else []),
-            *checks.copies(real, fake, near.copy_of),
+            *(meant or checks.copies(real, fake, near.copy_of)),
             *checks.duplicates("fake", fake, fake_groups),
             *checks.duplicates("real", real, real_groups),
             *checks.related(pair),
@@ -171,13 +173,14 @@ def with_training_set(
     `among` holds the duplicates within the training set, and within the fakes.
     """
     other = train.fingerprint != result.real.fingerprint  # then copies of the reals keep their note
+    meant = result.reconstructs and not other
     return replace(
         result,
         train=Side.of(train),
         train_names=train.names,
         copies=int(np.sum(copy_of >= 0)),
-        copying=repeats.copying(among[0].groups, among[1].groups, copy_of),
-        checks=checks.copies(train, fake, copy_of, "train")
+        copying=not meant and repeats.copying(among[0].groups, among[1].groups, copy_of),
+        checks=([] if meant else checks.copies(train, fake, copy_of, "train"))
         + [c for c in result.checks if c.kind != "copies" or other],
         fake_images=replace(result.fake_images, copy_of=copy_of),
     )
@@ -212,17 +215,20 @@ class Frechet:
         known = {name: values for name, values in scores.items() if values is not None}
         return PerImage(images.names, images.labels, **none | known)
 
-    def fields(self, score: Score, seed: int, floor: noise.Floor | None) -> dict[str, Any]:
-        """Return the fields of a comparison that need no search over pairs of images."""
-        real, fake = self.sets.values()
+    def error(self, floor: noise.Floor | None) -> float | None:
+        if not self.influences or min(side.count or 10 for side in self.sets.values()) < 10:
+            return None
         parts = [
             noise.first_order_error(own, self.units.get(s)) for s, own in self.influences.items()
         ]
-        error = float(np.linalg.norm(parts))
-        enough = self.influences and min(side.count or 10 for side in (real, fake)) >= 10
+        return noise.standard_error(float(np.linalg.norm(parts)), floor)
+
+    def fields(self, score: Score, seed: int, floor: noise.Floor | None) -> dict[str, Any]:
+        """Return the fields of a comparison that need no search over pairs of images."""
+        real, fake = self.sets.values()
         bures, influence = distances.max_sliced_bures(real, fake), self.per_image("fake").influence
         return distances.header(real, fake, self.value, seed) | {
-            "standard_error": noise.standard_error(error, floor) if enough else None,
+            "standard_error": self.error(floor),
             "noise_floor": floor and floor.frechet,
             "frechet_infinity": distances.at_infinity(real, fake, self.value, seed),
             "max_sliced_bures": bures,

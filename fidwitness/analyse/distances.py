@@ -25,8 +25,7 @@ class Estimate:
 
 def alone(real: MomentSet, fake: MomentSet, seed: int) -> Distance:
     """Return the number, with the checks that cost next to nothing."""
-    found = checks.of_images(real, fake) + checks.of_counts(real, fake)
-    found += checks.exact_repeats(real, fake)
+    found = checks.without_a_search(real, fake)
     return Distance(**header(real, fake, between(real, fake), seed), checks=found)
 
 

@@ -20,12 +20,15 @@ from fidwitness.analyse.neighbours import AmongReals, Neighbours
 from fidwitness.analyse.pair import Pair
 from fidwitness.analyse.reweight import Matching, ReweightRequest
 from fidwitness.analyse.run.checkpoint import Checkpoint
+from fidwitness.analyse.scores import Scoring, Values
 from fidwitness.codeset import CodeSet, MomentSet, Spoiled, fingerprint
 from fidwitness.errors import OutOfDeviceMemory
 from fidwitness.maths.duplicates import Duplicates, one_of_each
-from fidwitness.maths.inception_score import SPLITS, inception_score
+from fidwitness.maths.inception_score import inception_score
 from fidwitness.maths.moments import Moments
+from fidwitness.maths.neighbours import Within, within
 from fidwitness.maths.noise import Floor
+from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.maths.reweighting import Weights
 from fidwitness.maths.slices.base import WitnessMethod
 from fidwitness.results.base import Distance, Side
@@ -59,10 +62,29 @@ class CachedAnalysis:
         """Return the score's mean and spread, if the set has enough images and a classifier."""
         if images.inception_score or not isinstance(images, CodeSet):
             return images.inception_score
-        if len(images.codes) < 2 * SPLITS or (last := self.network.classifier()) is None:
+        if (last := self.network.classifier()) is None:
             return None
         compute = partial(inception_score, images.codes, last.weight)
         return self._get("scores", images.key, tuple[float, float], compute)
+
+    def scores(self, real: MomentSet, fake: MomentSet, metrics: tuple[str, ...]) -> Values:
+        scoring = Scoring(metrics, self.run.settings.preset, self.seed)
+        last = self.network.classifier() if "is" in metrics else None
+
+        def among(real: CodeSet, backend: Backend = HOST) -> Within:
+            return within(scoring.searched(real), backend)
+
+        def compute() -> Values:
+            with self._task(f"Scoring {fake.source}"):
+                step = partial(
+                    scoring, self._reals(real), self.with_moments(fake), last and last.weight
+                )
+                if not (scoring.searches and isinstance(real, CodeSet)):
+                    return step()
+                own = self._search(f"within-{scoring.preset}", Within, among, real)
+                return self._on_a_gpu(partial(step, own), len(real.names) * len(fake.names))
+
+        return self._get("rows", (real.key, fake.key, scoring, last is None), Values, compute)
 
     def compare(
         self, real: MomentSet, fake: MomentSet, method: WitnessMethod, kernel: str
@@ -118,11 +140,14 @@ class CachedAnalysis:
 
         def search(*sets: CodeSet) -> T:
             pairs = len(sets[0].codes) * len(sets[-1].codes)
-            with suppress(OutOfDeviceMemory), self.network.backend(pairs) as backend:
-                return step(*sets, backend=backend, **more)
-            return step(*sets, **more)
+            return self._on_a_gpu(partial(step, *sets, **more), pairs)
 
         return self._step(kind, type_, search, *sets)
+
+    def _on_a_gpu[T](self, step: Callable[..., T], pairs: int) -> T:
+        with suppress(OutOfDeviceMemory), self.network.backend(pairs) as backend:
+            return step(backend=backend)
+        return step()
 
     def _neighbours(self, real: CodeSet, fake: CodeSet) -> Neighbours:
         among = self._among(real)

@@ -19,7 +19,7 @@ from fidwitness.sources.pictures import ImageSet, Selection, report_key
 from fidwitness.store.cache import Cache
 
 Sets = Mapping[str, MomentSet]
-Pixels = tuple[str, Callable[[], MomentSet | Selection]]  # their key, and how to get them
+Pixels = tuple[str, Callable[[], MomentSet | Selection | None]]  # a key, and a getter
 
 
 def cached_gallery(network: Network, result: Comparison, sets: Sets, room: int) -> Gallery:

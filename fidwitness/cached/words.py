@@ -80,7 +80,7 @@ class CachedVectors:
     def images(
         self, images: ImageSet | ThumbnailSet, rows: Sequence[int], small: bool
     ) -> np.ndarray:
-        kind = f"words-{images.protocol.decoding}-{images.protocol.crop or 0}-{small:d}"
+        kind = f"words-{images.protocol.pixels_key}-{small:d}"
         compute = partial(self.model.images, images, small)
         return self._vectors(kind, f"Describing {images.source}", images.digests, rows, compute)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fidwitness.cli.options import LABELS, METADATA, SIDES, TRAIN, report
+from fidwitness.cli.options import FAKES, LABELS, METADATA, SIDES, TRAIN, report
 from fidwitness.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 
 def options() -> list:
-    fakes = click.Argument(["fakes"], metavar="FAKE...", nargs=-1, required=True)
-    return [SIDES[0], fakes, TRAIN, LABELS, METADATA, *report()]
+    return [SIDES[0], FAKES, TRAIN, LABELS, METADATA, *report()]
 
 
 def command(out: Path, no_report: bool, json: bool, **given: Any) -> None:

@@ -148,8 +148,8 @@ def _list_witnesses(result: Comparison) -> None:
     from fidwitness.write import words
 
     names = {
-        id(w): f"{rank}  {w.description}" + (f", {w.standing}" if w.standing else "")
-        for rank, w in result.numbered()
+        id(w): f"{words.pin(name)} {w.description}" + (f", {w.standing}" if w.standing else "")
+        for name, w in result.named_witnesses()
     }
     width = max(len(words.visible(name)) + 2 for name in names.values())
     width = max(width, *map(len, words.SIDE_TITLES.values()))
@@ -217,11 +217,9 @@ def _list_attributes(result: Comparison) -> None:
 
 def _table(title: str, headings: list[str], rows: list[tuple[str, list[str]]]) -> None:
     from fidwitness.cli.terminal import say
-    from fidwitness.write.words import visible
+    from fidwitness.write.tables import as_text
 
-    lines = [[title, *headings], *([f"  {visible(name)}", *cells] for name, cells in rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    say()
-    for line in lines:
-        cells = (f"{cell:>{width + 3}}" for cell, width in zip(line[1:], widths, strict=True))
-        say(f"{line[0]:<{first}}{''.join(cells)}", bold=line is lines[0])
+    table = as_text([title, *headings], ([f"  {name}", *cells] for name, cells in rows))
+    top, *body = table.removesuffix("\n").split("\n")
+    say(f"\n{top}", bold=True)
+    say("\n".join(body))

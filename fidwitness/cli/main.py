@@ -10,7 +10,7 @@ import warnings
 import click
 
 from fidwitness import __version__
-from fidwitness.cli import batch, cache, compare, fid, gate, reweight, stats, streams, test
+from fidwitness.cli import batch, cache, compare, fid, gate, reweight, score, stats, streams, test
 from fidwitness.cli.options import Command
 from fidwitness.errors import InputError, command_line
 
@@ -32,7 +32,7 @@ def app() -> None:
     """
 
 
-for module in (compare, fid, stats, gate, batch, test, reweight):
+for module in (compare, fid, score, stats, gate, batch, test, reweight):
     app.add_command(Command(module.__name__.rpartition(".")[2], module.command, module.options))
 app.add_command(cache.group, "cache")
 app.list_commands = lambda ctx: list(app.commands)  # type: ignore[method-assign]  # not sorted

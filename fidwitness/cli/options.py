@@ -54,6 +54,7 @@ def report(default: Path = DEFAULT_OUT) -> list[click.Option]:
 
 
 SIDES = [click.Argument(["real"]), click.Argument(["fake"])]
+FAKES = click.Argument(["fakes"], metavar="FAKE...", nargs=-1, required=True)
 TRAIN = value("train", "SOURCE", "The training set, in which to look for copies. Default: REAL.")
 LABELS = value("labels", "FILE", "A table of the reals' labels: CSV, TSV or JSON Lines.", Path)
 FAKE_LABELS = value("fake-labels", "FILE", "The same of the fakes, which are then counted.", Path)
@@ -64,23 +65,26 @@ METADATA = click.Option(
 )
 JSON = flag("json", "Print the result as JSON, and nothing else.", envvar="FIDWITNESS_JSON")
 KERNEL = value("kernel", "NAME", "linear, or gaussian.", default="linear")
-CACHE_DIR = value("cache-dir", "DIR", "Where codes are kept between runs.", Path)
+CACHE_DIR = value("cache-dir", "DIR", "Where features are kept between runs.", Path)
 
 
 def _shared() -> list[click.Option]:
     """None means "not given": `Settings` then reads FIDWITNESS_<NAME>, and has the defaults."""
     from fidwitness.encoders.catalogue import ENCODERS
-    from fidwitness.protocol import PixelRange
+    from fidwitness.protocol import RESIZE_OF, PixelRange
 
     encoders, ranges = ", ".join(ENCODERS), ", ".join(get_args(PixelRange))
     return [
         value("encoder", "NAME", f"{encoders}. The first is the default, and alone gives FID."),
         value("weights", "FILE", "The encoder's weights, in place of a download.", Path),
+        value("preset", "NAME", f"Follow a tool's conventions: {', '.join(RESIZE_OF)}."),
         value("resize", "NAME", "Whose to match: pytorch-fid (default), tensorflow or clean."),
         value("crop", "N", "First crop each image square and scale it to N pixels.", int),
         value("precision", "NAME", "exact (default), or fast for 16-bit arithmetic."),
         value("dims", "N", "Inception layer by its width: 64, 192, 768 or 2048 (default).", int),
         value("pixel-range", "RANGE", f"Of float arrays and 16-bit data: {ranges}."),
+        value("count", "N", "Use a seeded subset of N images from each source.", int),
+        value("grid", "CELL", "Cut sheets of samples into images of CELL pixels.", int),
         flag("skip-unreadable", "Leave out unreadable images, and list them.", default=None),
         value("device", "NAME", "cpu, cuda, cuda:1 or mps. Default: the fastest here."),
         value("batch-size", "N", "Most images in the network at once.", int),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _PER_IMAGE = {
     "names": "name",
     "labels": "label",
-    "codes": "code",
+    "codes": "features",
     "digests": "hash",
     "facts": "size, perceptual hash",
     "summaries": "colour histogram, power spectrum",
@@ -26,7 +26,7 @@ def options() -> list:
     return [
         click.Argument(["source"]),
         value("out", "FILE.npz", "The reference file to write.", Path, required=True),
-        value("codes", "FILE.npy", "Also write the codes, in name order.", Path),
+        value("codes", "FILE.npy", "Also write the features, in name order.", Path),
         LABELS,
         METADATA,
         flag("thumbnails", "Include small copies of the images, for sheets."),
@@ -63,6 +63,9 @@ def announce(result: Reference, json: bool) -> None:
         if held
         else "It holds the moments and the protocol, and nothing about any one image."
     )
+    if result.adm_images is not None:
+        images = f", and {result.adm_images:,} of the images in full" * bool(result.adm_images)
+        say(f"For ADM's evaluator it also holds the spatial moments{images}.")
     if result.categories:
         say(visible(f"The categories are those under {', '.join(result.categories)}."))
     if result.table and (left := result.table.passed_over):

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from torch import Tensor
 from fidwitness.encoders import devices, networks, resize, torch_state
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.host import Host
+from fidwitness.encoders.inception import Inception
 from fidwitness.encoders.models import Forward
 from fidwitness.errors import InputError, OutOfDeviceMemory, option
 from fidwitness.protocol import Protocol
@@ -85,20 +86,20 @@ class Encoder:
         return staged.pin_memory() if self.device.type == "cuda" else staged
 
     @torch.inference_mode()
-    def codes(self, staged: list[Tensor]) -> np.ndarray:
-        """Return float32 codes of shape (n, width)."""
+    def codes(self, staged: list[Tensor], spatial: bool = False) -> np.ndarray:
+        """Return float32 codes of shape (n, width), followed by any `spatial` features."""
         if self.on_cpu:  # each thread is a stream on a core of its own
-            codes = self._pooled(self._input(staged))
+            codes = self._pooled(self._input(staged), spatial)
         elif self.device.type == "cuda":
             with torch.cuda.device(self.device):
                 with self._lock:
-                    codes = self._backing_off(staged).to("cpu", non_blocking=True)
+                    codes = self._backing_off(staged, spatial).to("cpu", non_blocking=True)
                     done = torch.cuda.Event(blocking=True)
                     done.record()
                 done.synchronize()  # outside the lock, so the next batch queues up behind this one
         else:
             with self._lock:
-                codes = self._backing_off(staged).cpu()
+                codes = self._backing_off(staged, spatial).cpu()
         if not np.isfinite(values := codes.numpy()).all():
             raise InputError(
                 f"{self.weights}: the network gives NaN or infinity with these weights in "
@@ -151,16 +152,19 @@ class Encoder:
             [x if x.is_floating_point() else resize.network_input(x, preset) for x in runs]
         )
 
-    def _pooled(self, images: Tensor) -> Tensor:
-        return self.network(images).mean((2, 3))
+    def _pooled(self, images: Tensor, spatial: bool) -> Tensor:
+        if not spatial:
+            return self.network(images).mean((2, 3))
+        last, middle = cast(Inception, self.network).with_spatial(images)
+        return torch.cat([last.mean((2, 3)), middle], dim=1)
 
-    def _backing_off(self, staged: list[Tensor]) -> Tensor:
+    def _backing_off(self, staged: list[Tensor], spatial: bool) -> Tensor:
         """Encode on an accelerator, halving the batch size for as long as memory runs out."""
         while True:
             try:
                 with devices.memory_errors():
                     parts = _regroup(staged, self.batch_size)
-                    return torch.cat([self._pooled(self._input(part)) for part in parts])
+                    return torch.cat([self._pooled(self._input(part), spatial) for part in parts])
             except OutOfDeviceMemory:
                 if self.batch_size == 1:
                     raise

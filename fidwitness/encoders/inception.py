@@ -68,11 +68,21 @@ class Inception:
         ]
 
     def __call__(self, images: Tensor) -> Tensor:
+        return _chain(self.body, self._after_stem(images)).float()
+
+    def with_spatial(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the last map, and sFID's features: the start of block 6d's 1x1 branch."""
+        place = list(_BLOCKS).index("6d") + 1
+        middle = _chain(self.body[:place], self._after_stem(images))
+        spatial = middle[:, :7].permute(0, 2, 3, 1).flatten(1).float()
+        return _chain(self.body[place:], middle).float(), spatial
+
+    def _after_stem(self, images: Tensor) -> Tensor:
         images = images.to(stem_type(self.number_type), memory_format=torch.channels_last)
         # One image's stem fills a core's cache; the body needs several to repay its weights.
         parts = [_chain(self.stem, x) for x in images.split(1 if self.on_cpu else len(images))]
         x = parts[0] if len(parts) == 1 else torch.cat(parts)
-        return _chain(self.body, x.to(self.number_type)).float()
+        return x.to(self.number_type)
 
 
 def stem_type(number_type: torch.dtype) -> torch.dtype:

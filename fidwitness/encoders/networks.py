@@ -1,11 +1,9 @@
 """A weights file becomes a network. Files are never unpickled beyond tensors."""
 
-import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,12 +11,13 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from fidwitness.encoders import devices, kernels, legacy
+from fidwitness.encoders import devices, kernels
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.host import Host
 from fidwitness.encoders.models import Builder, Forward
 from fidwitness.errors import InputError, OutOfDeviceMemory, cause, option, reading
 from fidwitness.protocol import Protocol
+from fidwitness.store import torch_files
 
 # How far a code may be from the plain network's, as a share of its length. In 16 bits this only
 # catches a broken kernel; the rounding is measured on the user's own images.
@@ -103,17 +102,9 @@ def read_state(path: Path) -> dict[str, Tensor]:
             state = load_file(path)
         else:
             try:
-                state = dict(_load(path))
+                state = dict(torch_files.load(path))
             except Exception as error:  # torch's own message advises turning the safety off
                 raise ValueError("it is damaged, or is not a plain state dict") from error
         if not all(value.sum().isfinite() for value in state.values()):
             raise ValueError("they hold NaN or infinity")
     return state
-
-
-def _load(path: Path) -> Any:
-    load = partial(torch.load, map_location="cpu", weights_only=True)
-    try:
-        return load(path)
-    except pickle.UnpicklingError:
-        return load(legacy.as_zip(path))

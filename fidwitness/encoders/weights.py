@@ -107,7 +107,7 @@ def from_hub(
                 f"{hub.repository}: cannot download {hub.file} from Hugging Face "
                 f"({cause(error.__cause__ or error)}). {remedy}"
             ) from error
-    if (weights := _hashed(Path(path))).sha256 != hub.sha256:
+    if hub.sha256 not in (None, (weights := _hashed(Path(path))).sha256):
         raise WeightsUnavailable(
             f"{Path(path).resolve()}: this copy of {hub.repository} is damaged (its SHA-256 "
             "differs). Delete it to download it again."

@@ -64,7 +64,9 @@ def by_side(images: Iterable[Shown]) -> dict[str, dict[int, Shown]]:
     return found
 
 
-def fetch(images: MomentSet | Selection, rows: Iterable[int], size: Size) -> dict[int, Picture]:
+def fetch(
+    images: MomentSet | Selection | None, rows: Iterable[int], size: Size
+) -> dict[int, Picture]:
     """Return the pictures of some rows; none, if the set has no pixels."""
     if not isinstance(images, Pixels):
         return {}

@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from fidwitness import protocol as protocols
@@ -14,8 +15,9 @@ from fidwitness.protocol import Protocol
 from fidwitness.runtime.network import Network
 from fidwitness.runtime.run import Run
 from fidwitness.runtime.settings import Settings
+from fidwitness.sources.decode import size_of
 from fidwitness.sources.reference import ReferenceFile
-from fidwitness.sources.source import Codes, PeerMoments, Source
+from fidwitness.sources.source import Codes, Images, PeerMoments, Source, Unreadable, content
 from fidwitness.store.cache import Cache
 
 
@@ -25,6 +27,8 @@ def agree(run: Run, sources: Sequence[Source], may_fall_back: bool) -> Network:
     With `may_fall_back`, a run on images alone takes ImageNet's weights if FID's cannot be had.
     """
     settings, observer = run.settings, run.observer
+    if settings.preset and not ENCODERS[settings.encoder or "inception-fid"].own_resize:
+        settings = replace(settings, resize=settings.resize or protocols.RESIZE_OF[settings.preset])
     stored = next((source for source in sources if isinstance(source, ReferenceFile)), None)
     peers = [source for source in sources if isinstance(source, PeerMoments)]
     peer = max(peers, key=lambda source: source.adm, default=None)
@@ -43,6 +47,8 @@ def agree(run: Run, sources: Sequence[Source], may_fall_back: bool) -> Network:
     elif table:
         wanted = Protocol("codes", width=table.width)
     else:
+        if settings.preset == "adm" and not settings.crop:
+            settings = replace(settings, crop=_size_for_adm(sources))
         wanted = _from_options(settings, peer)
         if len(peers) == len(sources) and not has_images:
             wanted = _of_moments_alone(settings, wanted)
@@ -109,8 +115,33 @@ def check(source: Source, protocol: Protocol) -> None:
 
 def suits_moments(source: PeerMoments, protocol: Protocol) -> bool:
     """Whether the moments of an ADM reference are of the codes that `protocol` makes."""
-    made = protocol.encoder, protocol.precision, protocol.crop, protocol.width
+    crop = None if protocol.crop_style == "adm" else protocol.crop
+    made = protocol.encoder, protocol.precision, crop, protocol.width
     return made == ("inception-fid", "exact", None, source.width)
+
+
+def _size_for_adm(sources: Sequence[Source]) -> int | None:
+    """ADM crops the reals to the size of the samples. Return that, unless they have it already."""
+    if not isinstance(real := sources[0], Images):
+        return None
+    reals, *others = (_first_sizes(each) for each in sources if isinstance(each, Images))
+    for sizes in filter(None, [*others[:1], reals]):
+        if len(sizes) == 1 and len(set(size := min(sizes))) == 1:
+            return size[0] if reals - sizes else None
+    if not reals:
+        return None
+    raise InputError(
+        f"{real.name}: ADM crops images like these to the size of the samples. Give that size, "
+        f"as in {option('crop', 256)}."
+    )
+
+
+def _first_sizes(images: Images) -> set[tuple[int, int]]:
+    sizes = set()
+    for _, item in images.items(range(min(32, len(images.names)))):
+        with suppress(Unreadable):  # the loader will name it
+            sizes.add(size_of(content(item)))
+    return sizes
 
 
 def _require_adms_resize(stored: str, adm: str, named: str | None, protocol: Protocol) -> None:
@@ -134,6 +165,8 @@ def _asked(settings: Settings, base: Protocol) -> Protocol:
         return base
     given = {name: getattr(settings, name) for name in ("encoder", "resize", "crop", "precision")}
     given["width"] = settings.dims
+    if settings.preset == "adm" and (settings.crop or base.crop):
+        given["crop_style"] = "adm"
     return replace(base, **{name: value for name, value in given.items() if value is not None})
 
 

@@ -1,5 +1,6 @@
 """Sets from what needs no network: codes, reference files and peers' moments."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,29 +20,37 @@ def identity_of(digests: np.ndarray) -> dict[str, Any]:
     return {"count": len(digests), "digests": digests, "fingerprint": content}
 
 
-def moments_of_peer(source: PeerMoments) -> dict[str, Any]:
+def moments_of_peer(source: PeerMoments, spatial: bool) -> dict[str, Any]:
     """Return the fields of a set that follow from a peer's moments."""
     moments = source.read()
     return {
         "stored_moments": moments,
+        "spatial_moments": reference.read_spatial(source.given.path, None) if spatial else None,
         "moments_by": "adm" if source.adm else "peer",
         "fingerprint": fingerprint(moments.mean, moments.covariance),
     }
 
 
 def from_codes(source: Codes, protocol: Protocol) -> CodeSet:
-    codes = source.read()
+    found = from_array(source.name, protocol, source.read())
+    return replace(found, names=source.names, labels=source.labels)
+
+
+def from_array(name: str, protocol: Protocol, rows: np.ndarray) -> CodeSet:
+    """Each of the `rows` is a code, and then any spatial features."""
+    codes, spatial = np.hsplit(rows, [protocol.width])
     return CodeSet(
-        source=source.name,
+        source=name,
         protocol=protocol,
-        names=source.names,
-        labels=source.labels,
-        codes=codes,
+        names=list(map(str, range(len(codes)))),
+        labels=[None] * len(codes),
+        codes=np.ascontiguousarray(codes),
+        spatial=spatial if spatial.size else None,
         **identity_of(np.frombuffer(b"".join(map(digest, codes)), np.uint8).reshape(-1, 16)),
     )
 
 
-def from_reference(source: reference.ReferenceFile, per_image: bool) -> MomentSet:
+def from_reference(source: reference.ReferenceFile, per_image: bool, spatial: bool) -> MomentSet:
     path, header, adm = source.given.path, source.header, source.header.whole_set_moments
     # What the quick checks read is small, so it comes along even without the codes.
     large = ["codes", "summaries", "categories"] if per_image else []
@@ -51,6 +60,8 @@ def from_reference(source: reference.ReferenceFile, per_image: bool) -> MomentSe
         fields["table"] = Table(header.columns, fields.pop("categories"))
     if adm or "codes" not in wanted:
         fields["stored_moments"] = reference.read_moments(path, None if adm else header.count)
+    if spatial:
+        fields["spatial_moments"] = reference.read_spatial(path, None if adm else header.count)
     alike = ("protocol", "count", "fingerprint", "names", "labels", "skipped", "inception_score")
     fields |= {name: getattr(header, name) for name in alike}
     fields |= {"source": source.name, "moments_by": "adm" if adm else "fidwitness"}

@@ -1,6 +1,5 @@
 """A training run's checkpoints, one in memory at a time. One that fails does not stop the rest."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,11 +9,13 @@ from fidwitness.codeset import FEW_IMAGES, CodeSet
 from fidwitness.errors import InputError
 from fidwitness.load.labels import Labelling
 from fidwitness.load.loader import Loader
-from fidwitness.load.opening import as_given, open_source
-from fidwitness.results.batch import Failure, natural_key
+from fidwitness.load.opening import as_given, by_name, open_source
+from fidwitness.ordering import natural_key
+from fidwitness.results.batch import Failure
 from fidwitness.runtime.run import Run
 from fidwitness.sources.pictures import Selection, report_key
-from fidwitness.sources.source import Given, Images, Source
+from fidwitness.sources.reference import ReferenceFile
+from fidwitness.sources.source import Images, Source
 
 
 class Checkpoints:
@@ -26,18 +27,23 @@ class Checkpoints:
         train: Any,
         labelling: Labelling,
     ) -> None:
-        named = _in_order(fakes)
+        named = by_name(fakes, "checkpoint")
+        if not isinstance(fakes, Mapping):
+            named = {name: named[name] for name in sorted(named, key=natural_key)}
         roles = {"real": real} | ({} if train is None else {"train": train})
         every = as_given(run, [*roles.items(), *named.items()])
         self._given = dict(zip(named, every[len(roles) :], strict=True))
         self.errors = list[Failure]()
-        shared, self.opened = list(map(open_source, every[: len(roles)])), dict[str, Source]()
+        shared, self.opened = (
+            [open_source(given, run) for given in every[: len(roles)]],
+            dict[str, Source](),
+        )
         labelling.attach(run, shared[0], "labels")
         for source in shared[1:]:
             source.require_per_image("a search for copies")
         for name, given in self._given.items():
             with self.attempt(name):
-                self.opened[name] = open_source(given)
+                self.opened[name] = open_source(given, run)
                 labelling.attach(run, self.opened[name])
         # All are ranked at the least count, which one that is still being written would set.
         for name, source in list(self.opened.items()):
@@ -84,11 +90,12 @@ class Checkpoints:
             self._last[name] = replace(fakes, source=name)
         return self._last[name]
 
-    def pixels(self, name: str, images: list[str]) -> CodeSet | Selection:
+    def pixels(self, name: str, images: list[str]) -> CodeSet | Selection | None:
         """Return the way to a checkpoint's `images`, though its codes may have left the cache."""
         if isinstance(source := self.opened[name], Images):
             return self._loader.selection(source, images)
-        return self.load(name)
+        pictured = isinstance(source, ReferenceFile) and "thumbnails" in source.header.arrays
+        return self.load(name) if pictured or source.images else None
 
     def key(self, name: str) -> str:
         """Identify all that a report can show of the reals and a checkpoint, without encoding."""
@@ -96,17 +103,3 @@ class Checkpoints:
             return f"{self._key} {report_key(self.load(name))}"
         with self.network.run.cache.pinning("hashes"):
             return f"{self._key} {self._loader.key(source)}"
-
-
-def _in_order(fakes: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(fakes, Mapping):
-        named = {str(name): source for name, source in fakes.items()}
-    else:
-        sources = [fakes] if isinstance(fakes, str | os.PathLike) else fakes
-        if not isinstance(sources, Iterable):
-            raise InputError(f"fakes: got a {type(fakes).__name__}. Pass a list of sources.")
-        named = {Given(source, f"checkpoint {i}").name: source for i, source in enumerate(sources)}
-        named = {name: named[name] for name in sorted(named, key=natural_key)}
-    if not named:
-        raise InputError("No checkpoint was given. Name at least one, as in runs/step-*/.")
-    return named

@@ -27,11 +27,11 @@ _QUEUED = 3  # batches on their way through a GPU
 class Encoded:
     failures: dict[int, str]
     rows: list[int] = field(default_factory=list)
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # codes, facts and summaries
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # codes, facts and any extras
 
 
 def encode(
-    job: Selection, encoder: Callable[[], Encoder], readers: Readers, summaries: bool
+    job: Selection, encoder: Callable[[], Encoder], readers: Readers, extras: Sequence[str]
 ) -> Generator[Encoded]:
     """Yield the job's codes a chunk at a time. The network loads only if an image decodes."""
     items, failures = job.source.items(job.rows), dict[int, str]()
@@ -41,7 +41,7 @@ def encode(
     if first is None:
         return
     network, items = encoder(), chain([first], items)
-    notes = ["facts", "summaries"] if summaries else ["facts"]
+    notes = ["facts", "summaries"] if "summaries" in extras else ["facts"]
     apart = readers.repay(len(job.rows)) and not network.on_cpu
 
     def prepare(chunk: Chunk) -> list[tuple[Group, Any]]:
@@ -53,7 +53,11 @@ def encode(
     def finish(prepared: list[tuple[Group, Any]]) -> Encoded:
         found = _joined([group for group, _ in prepared], notes)
         if found.rows:
-            found.arrays["codes"] = network.codes([part for group, part in prepared if group.rows])
+            staged, width = [part for group, part in prepared if group.rows], network.protocol.width
+            both = network.codes(staged, "spatial" in extras)
+            found.arrays["codes"] = both[:, :width]
+            if "spatial" in extras:
+                found.arrays["spatial"] = both[:, width:]
         return found
 
     if network.on_cpu:  # each core takes a few images all the way

@@ -10,7 +10,7 @@ import numpy as np
 from fidwitness.runtime.run import Run
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources import reading
-from fidwitness.sources.folder import Folder
+from fidwitness.sources.folder import Files
 from fidwitness.sources.readers import in_this_process
 from fidwitness.sources.source import Images, chunks, in_range
 from fidwitness.workers import ordered_map
@@ -66,11 +66,11 @@ def _read(source: Images, run: Run) -> tuple[np.ndarray, np.ndarray, dict[int, s
     rows = np.flatnonzero(~known).tolist()
     threads = 4 if stamps is None or np.median(stamps[:, 0]) > _LARGE_FILE else 1
     # What is in memory already is hashed as quickly as it could be sent.
-    apart = isinstance(source, Folder) and run.readers.repay(len(rows))
+    apart = isinstance(source, Files) and run.readers.repay(len(rows))
     work = partial(run.readers.run if apart else in_this_process, reading.hashes)
     threads = run.readers.processes if apart else threads
     with run.observer.task(f"Reading {source.name}", len(rows)) as advance:
-        tasks = chunks(source.items(rows), 64)
+        tasks = chunks(source.items(rows), 64 if isinstance(source, Files) else 16)
         for (results,) in ordered_map(lambda chunk: list(work(chunk)), tasks, threads):
             for row, result in results.items():
                 if isinstance(result, str):

@@ -23,7 +23,10 @@ class Labelling:
 
     def attach(self, run: Run, source: Source, keyword: str | None = None) -> None:
         """Give a source the table of the option `keyword`, or else any that lies within it."""
-        if keyword and (named := getattr(self, keyword)) is not None:
+        if parent := source.parent:
+            self.attach(run, parent, keyword)
+            source.table = parent.table and parent.table.of_rows(source.origins)
+        elif keyword and (named := getattr(self, keyword)) is not None:
             source.require_per_image(option(keyword))
             source.table = _named_table(path_of(keyword, named), source)
         elif self.metadata and isinstance(source, Images) and source.table_files:

@@ -17,7 +17,9 @@ from fidwitness.load.encoding import Encoded
 from fidwitness.load.hashing import Hashes, hash_images
 from fidwitness.load.opening import require_two
 from fidwitness.maths.duplicates import first_equal
+from fidwitness.protocol import SPATIAL_WIDTH
 from fidwitness.runtime.run import Run
+from fidwitness.sources import grids
 from fidwitness.sources.facts import FACTS
 from fidwitness.sources.pictures import ImageSet, Selection
 from fidwitness.sources.reference import ReferenceFile
@@ -52,9 +54,9 @@ class Loader:
         self.protocol = self.network.protocol
         self.store = Shards(run.cache, f"codes-{self.protocol.key}")
         # These are of the pixels alone, so all encoders share them.
-        self.summaries = Shards(
-            run.cache, f"summaries-{self.protocol.decoding}-{self.protocol.crop or 0}"
-        )
+        self.summaries = Shards(run.cache, f"summaries-{self.protocol.pixels_key}")
+        self.spatial = Shards(run.cache, f"spatial-{self.protocol.key}")
+        self.extras = ["summaries"]  # what to get of each image, besides its code and its facts
         self._fast_checked = self.protocol.precision == "exact"
         self._hashed: dict[Images, Hashes] = {}
 
@@ -90,15 +92,17 @@ class Loader:
         return replace(images, table=source.table.of_rows(list(rows)))
 
     def _load(self, source: Source, per_image: bool, check_only: bool) -> MomentSet:
+        spatial = "spatial" in self.extras
         if isinstance(source, ReferenceFile):
-            return assembling.from_reference(source, per_image)
+            return assembling.from_reference(source, per_image, spatial)
         if isinstance(source, Codes):
             return assembling.from_codes(source, self.protocol)
         peer = {}
         if isinstance(source, PeerMoments) and (not source.sample or self._uses_moments(source)):
-            peer = assembling.moments_of_peer(source)
+            peer = assembling.moments_of_peer(source, spatial)
         if source.images and (per_image or not peer):
-            return self._from_images(source.images, per_image, check_only, peer)
+            summarise = per_image and "summaries" in self.extras
+            return self._from_images(source.images, summarise, check_only, peer)
         return MomentSet(source=source.name, protocol=self.protocol, count=None, **peer)
 
     def key(self, images: Images) -> str:
@@ -111,7 +115,7 @@ class Loader:
         """Return the way to some images' pixels, without fetching their codes."""
         hashes, rows = self._hashes(images), {name: row for row, name in enumerate(images.names)}
         chosen = [rows[name] for name in names]
-        return Selection(images, chosen, hashes.digests, self.protocol.crop, hashes.pixel_range)
+        return Selection(images, chosen, hashes.digests, self.protocol.cropping, hashes.pixel_range)
 
     def _hashes(self, images: Images) -> Hashes:
         """Hash a source once, so that all that a run says of it is of the same images."""
@@ -157,6 +161,9 @@ class Loader:
             "facts": np.zeros(len(digests), FACTS),
         }
         done = self.store.fetch(digests, codes=arrays["codes"], facts=arrays["facts"])
+        if "spatial" in self.extras:
+            arrays["spatial"] = np.empty((len(digests), SPATIAL_WIDTH), np.float32)
+            done &= self.spatial.fetch(digests, spatial=arrays["spatial"])
         summarised = np.ones(len(digests), dtype=bool)
         if summarise:
             arrays["summaries"] = np.zeros(len(digests), SUMMARIES)
@@ -167,7 +174,7 @@ class Loader:
         twin = first_equal(digests)
         original = twin == np.arange(len(twin))
         rows = np.flatnonzero(original & ~done).tolist()
-        job = Selection(images, rows, digests, self.protocol.crop, hashes.pixel_range)
+        job = Selection(images, rows, digests, self.protocol.cropping, hashes.pixel_range)
         rest = replace(job, rows=np.flatnonzero(original & done & ~summarised).tolist())
         copies = np.flatnonzero(~original & ~(done & summarised)).tolist()
         for part, encode in ((job, True), (rest, False)):
@@ -192,20 +199,25 @@ class Loader:
         require_two(images.name, len(kept))
         if failures:
             digests, arrays = digests[kept], {name: array[kept] for name, array in arrays.items()}
+        selection, identity = replace(job, rows=kept), assembling.identity_of(digests)
+        notice = partial(grids.noticed, selection, arrays["facts"])
         return ImageSet(
             source=images.name,
             protocol=self.protocol,
             names=[images.names[row] for row in kept],
             labels=[images.labels[row] for row in kept],
             skipped=sorted([*images.refused, *(images.names[row] for row in failures)]),
-            selection=replace(job, rows=kept),
-            **assembling.identity_of(digests) | arrays | peer,
+            selection=selection,
+            sheets=self.run.cache.get_or_compute(
+                "sheets", self.key(images), list[tuple[str, int, int]], notice
+            ),
+            **identity | arrays | peer,
         )
 
     def _process(self, job: Selection, encode: bool, summarised: np.ndarray) -> Generator[Encoded]:
         """Yield the job's summaries, and with `encode` its codes, caching them as they come."""
         title = f"{'Encoding' if encode else 'Decoding'} {job.source.name}"
-        lacking = not summarised[job.rows].all()
+        lacking = [e for e in self.extras if e != "summaries" or not summarised[job.rows].all()]
         parts = (
             self._encode(job, lacking) if encode else encoding.summarise_only(job, self.run.readers)
         )
@@ -213,24 +225,27 @@ class Loader:
             self.observer.task(title, len(job.rows)) as advance,
             closing(self.store),
             closing(self.summaries),
+            closing(self.spatial),
             closing(parts) as chunks,
         ):
             for chunk in chunks:
                 digests, found = job.digests[chunk.rows], chunk.arrays
                 if encode and chunk.rows:
                     self.store.add(digests, codes=found["codes"], facts=found["facts"])
+                if "spatial" in found:
+                    self.spatial.add(digests, spatial=found["spatial"])
                 if not summarised[chunk.rows].all():
                     self.summaries.add(digests, summaries=found["summaries"])
                 advance(len(chunk.rows) + len(chunk.failures))
                 yield chunk
 
-    def _encode(self, job: Selection, summaries: bool) -> Generator[Encoded]:
+    def _encode(self, job: Selection, extras: list[str]) -> Generator[Encoded]:
         if not self._fast_checked:
             self._check_fast(job)
         if ranks := RANKS.get():
-            yield from ranks.share(job, self.network, summaries)
+            yield from ranks.share(job, self.network, extras)
         else:
-            yield from encoding.encode(job, self.network.encoder, self.run.readers, summaries)
+            yield from encoding.encode(job, self.network.encoder, self.run.readers, extras)
 
     def _check_fast(self, job: Selection) -> None:
         rows = job.rows[:: max(1, len(job.rows) // 8)][:8]

@@ -27,8 +27,8 @@ from fidwitness.encoders.host import Host
 from fidwitness.errors import InputError, cause
 from fidwitness.load import encoding
 from fidwitness.load.encoding import Encoded
-from fidwitness.load.opening import open_source
-from fidwitness.protocol import Protocol
+from fidwitness.load.opening import opened
+from fidwitness.protocol import SPATIAL_WIDTH, Protocol
 from fidwitness.runtime.network import Network
 from fidwitness.runtime.settings import Settings
 from fidwitness.sources.facts import FACTS
@@ -50,7 +50,8 @@ class _Order:
     protocol: Protocol
     settings: Settings
     sixteen_bit_range: str  # as rank 0 settled it
-    summaries: bool
+    extras: list[str]
+    role: str
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Ranks:
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
         self._unread: Callable[..., Iterator[Encoded]] | None = None  # of a job cut short
 
-    def share(self, job: Selection, network: Network, summaries: bool) -> Generator[Encoded]:
+    def share(self, job: Selection, network: Network, extras: list[str]) -> Generator[Encoded]:
         """On rank 0: deal the rows out, encode one share, and yield all codes as they arrive."""
         protocol, settings = network.protocol, network.run.settings
         if self._unread:
@@ -79,7 +80,14 @@ class Ranks:
             rows = job.rows[rank :: self.size]
             names, digests = [job.source.names[row] for row in rows], job.digests[rows].tobytes()
             order = _Order(
-                job.source.name, names, digests, protocol, settings, job.pixel_range, summaries
+                job.source.name,
+                names,
+                digests,
+                protocol,
+                settings,
+                job.pixel_range,
+                extras,
+                job.source.given.role,
             )
             _send(order, rank)
             threading.Thread(
@@ -101,7 +109,7 @@ class Ranks:
 
         self._unread = others
         own = replace(job, rows=job.rows[:: self.size])
-        with closing(_encode(own, network.encoder, settings, summaries)) as chunks:
+        with closing(_encode(own, network.encoder, settings, extras)) as chunks:
             for chunk in chunks:
                 yield chunk
                 yield from others(wait=False)
@@ -128,17 +136,20 @@ class Ranks:
 
 
 def _fill(order: _Order) -> Iterator[_Reply]:
-    source = open_source(Given(order.source, "source", order.settings.pixel_range)).images
+    given = Given(order.source, order.role, order.settings.pixel_range)
+    source = opened(given, order.settings, lambda text: None).images
     row_of = {name: row for row, name in enumerate(source.names)} if source else {}
     if source is None or not row_of.keys() >= set(order.names):
         raise InputError(f"{order.source}: it holds other images here. Give every node the same.")
     place_of = {row_of[name]: place for place, name in enumerate(order.names)}
     digests = np.zeros((len(row_of), 16), np.uint8)
     digests[list(place_of)] = np.frombuffer(order.digests, np.uint8).reshape(-1, 16)
-    job = Selection(source, sorted(place_of), digests, order.protocol.crop, order.sixteen_bit_range)
+    job = Selection(
+        source, sorted(place_of), digests, order.protocol.cropping, order.sixteen_bit_range
+    )
 
     encoder = partial(_encoder, order.protocol, order.settings)
-    for chunk in _encode(job, encoder, order.settings, order.summaries):
+    for chunk in _encode(job, encoder, order.settings, order.extras):
         failures = {place_of[row]: why for row, why in chunk.failures.items()}
         places = [place_of[row] for row in chunk.rows]
         yield _Reply(places, {name: a.tobytes() for name, a in chunk.arrays.items()}, failures)
@@ -156,16 +167,17 @@ def _encoder(protocol: Protocol, settings: Settings) -> Encoder:
 
 
 def _encode(
-    job: Selection, encoder: Callable[[], Encoder], settings: Settings, summaries: bool
+    job: Selection, encoder: Callable[[], Encoder], settings: Settings, extras: list[str]
 ) -> Generator[Encoded]:
     """Encode on this rank's share of the machine's cores."""
     share = max(1, cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     with closing(Readers(settings.num_workers or share)) as readers:
-        yield from encoding.encode(job, encoder, readers, summaries)
+        yield from encoding.encode(job, encoder, readers, extras)
 
 
 def _collect(rank: int, rows: list[int], width: int, arrived: queue.SimpleQueue) -> None:
     kinds = {"codes": np.dtype((np.float32, (width,))), "facts": FACTS, "summaries": SUMMARIES}
+    kinds["spatial"] = np.dtype((np.float32, (SPATIAL_WIDTH,)))
     try:
         while (reply := _receive(_Reply | str | None, rank)) is not None:
             if isinstance(reply, str):

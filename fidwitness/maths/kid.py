@@ -29,6 +29,21 @@ def with_error(real: np.ndarray, fake: np.ndarray) -> tuple[float, float]:
     return float(within - 2 * values[:m, m:].mean()), float(error)
 
 
+def over_subsets(
+    real: np.ndarray, fake: np.ndarray, rng: np.random.RandomState
+) -> tuple[float, float]:
+    """Return the mean and spread of KID over 100 subsets of up to 1,000 of (m, d) and (n, d).
+
+    The fakes are drawn first, as torch-fidelity and clean-fid draw them.
+    """
+    size, values = min(len(real), len(fake), 1000), []
+    for _ in range(100 if max(len(real), len(fake)) > size else 1):  # or all would be the same
+        a, b = (codes[rng.choice(len(codes), size, replace=False)] for codes in (fake, real))
+        within = _mean_of_others(_matrix(a, a)) + _mean_of_others(_matrix(b, b))
+        values.append(within - 2 * _matrix(a, b).mean())
+    return float(np.mean(values)), float(np.std(values))
+
+
 def removed(real: np.ndarray, fake: np.ndarray, changed: np.ndarray) -> float:
     """Return how far KID would fall if all reals (m, d) were changed as their first (c, d) were.
 

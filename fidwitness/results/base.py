@@ -20,6 +20,7 @@ _GRAVE = (
     "same-images",
     "same-as-baseline",
     "near-black",
+    "grids",
     "range-mismatch",
     "channel-swap",
     "colour-mismatch",
@@ -138,6 +139,7 @@ class Reference(Record):
     per_image: list[str]  # what the file holds of each image
     categories: list[str]  # the columns of a table of labels that it holds
     table: TableRead | None
+    adm_images: int | None = None  # how many it holds for ADM's evaluator, if it was made for that
 
 
 def top(scores: np.ndarray, count: int = SHOWN) -> list[int]:

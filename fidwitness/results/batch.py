@@ -1,6 +1,5 @@
 """The result of `batch`."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -159,8 +158,3 @@ class Batch(Record):
 def _alike(first: Check, second: Check) -> bool:
     general = first.count is None or first.kind == "few-images"  # it counts no images of its own
     return first.kind == second.kind and (general or first.message == second.message)
-
-
-def natural_key(name: str) -> list[str | int]:
-    """Sort step-900 before step-1000."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]

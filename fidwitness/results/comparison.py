@@ -128,6 +128,11 @@ class Comparison(Distance):
         return found[:1] + sorted(found[1:], key=lambda w: not w.remarks)
 
     @property
+    def reconstructs(self) -> bool:
+        """Whether each fake is meant to resemble the real of its name."""
+        return any(check.kind == "reconstructions" for check in self.checks)
+
+    @property
     def has_examples(self) -> bool:
         """Whether the sides have too little in common for their parts to be tested."""
         broken = any(fault.kind in ("collapse", "no-overlap") for fault in self.overall)

@@ -12,12 +12,14 @@ import msgspec
 
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.errors import InputError, check_choice, option
-from fidwitness.protocol import PixelRange, Precision, Resize
+from fidwitness.protocol import PixelRange, Precision, Preset, Resize
 from fidwitness.store.cache import DEFAULT_LIMIT
 
 _SWITCH = {"yes": "1", "on": "1", "no": "0", "off": "0"}
 _WHOLE_NUMBERS = {
     "crop": (1, 8192),
+    "count": (2, 2**31),
+    "grid": (1, 8192),
     "dims": (1, 2**14),
     "batch_size": (1, 2**16),
     "num_workers": (0, 1024),
@@ -31,11 +33,14 @@ class Settings:
 
     encoder: str | None = None
     weights: Path | None = None
+    preset: str | None = None
     resize: str | None = None
     crop: int | None = None
     precision: str | None = None
     dims: int | None = None
     pixel_range: str | None = None
+    count: int | None = None
+    grid: int | None = None
     skip_unreadable: bool = False
     device: str = "auto"
     batch_size: int | None = None
@@ -75,6 +80,7 @@ class Settings:
     def __post_init__(self) -> None:
         choices = {
             "encoder": tuple(ENCODERS),
+            "preset": get_args(Preset),
             "resize": get_args(Resize),
             "precision": get_args(Precision),
             "pixel_range": get_args(PixelRange),

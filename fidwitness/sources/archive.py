@@ -7,17 +7,20 @@ import tarfile
 import zipfile
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from fidwitness.errors import InputError, reading
-from fidwitness.sources import listing
+from fidwitness.sources import listing, refused
 from fidwitness.sources.limits import MAX_FILE_BYTES, check_count
 from fidwitness.sources.source import Given, Images, Item, Kind, stamps_of, text
 
 _REMEDY = "Download or pack it again."
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tbz2", ".txz")
+TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tbz2", ".txz")
 
 
 class _Archive(Images):
+    members: dict[str, Any]  # where each one lies
+
     def __init__(self, given: Given) -> None:
         super().__init__(given)
         self.path, self.stamp = given.path, stamps_of([given.path])
@@ -26,14 +29,25 @@ class _Archive(Images):
             self.paths, self.refused = listing.pick_images(members, self._read_one)
             self.table_files = listing.pick_tables(members)
             self.names = [text(name) for name in self.paths]
-            self.labels = listing.folder_labels(self.names)
+            self.stated_labels = self._classes(members)
             for name in members:
                 top = name.removesuffix(listing.LABEL_FILE)
                 if top != name and top[-1:] in ("", "/") and self._all_under(top):
                     data = self._read_one(name)
                     inner = [image.removeprefix(top) for image in self.names]
                     labels = listing.stylegan_labels(f"{self.name}/{name}", data, inner)
-                    self.labels = labels or self.labels
+                    self.stated_labels = labels or self.stated_labels
+            self.labels = list(self.stated_labels or listing.folder_labels(self.names))
+            if not self.paths and not self.refused:
+                refused.refuse_among(self.name, members)
+            self.members = {name: self.members[name] for name in (*self.paths, *self.table_files)}
+
+    def _classes(self, members: list[str]) -> list[str | None]:
+        """Return WebDataset's labels: beside 0001.jpg, the text of 0001.cls."""
+        names = [name for name in members if name.endswith(".cls")]
+        read = self._read({name: number for number, name in enumerate(names)}) if names else []
+        found = {names[n][:-4]: data[:200].decode(errors="replace").strip() for n, data in read}
+        return [found.get(path.rpartition(".")[0]) or None for path in self.paths] if found else []
 
     @abstractmethod
     def _list(self) -> list[str]:
@@ -110,26 +124,26 @@ class Tar(_Archive):
         self.members = {name: self._target(name, members) for name in members}
         return list(members)
 
-    def _target(self, name: str, members: dict[str, tarfile.TarInfo]) -> tarfile.TarInfo | None:
-        """Return the member that holds the bytes. Links never lead out of the archive."""
+    def _target(self, name: str, members: dict[str, tarfile.TarInfo]) -> tuple[int, int]:
+        """Return where the bytes start, and their size. Links never lead out of the archive."""
         member: tarfile.TarInfo | None = members[name]
         for _ in range(8):
             if member is None or member.isreg():
-                return member
+                return (member.offset_data, member.size) if member else (0, 0)
             folder = posixpath.dirname(name) if member.issym() else ""
             name = self._admit(posixpath.join(folder, member.linkname), 0, 0)
             member = members.get(name)
-        return None
+        return 0, 0
 
     def _read(self, wanted: dict[str, int]) -> Iterator[tuple[int, bytes]]:
         # In stored order, because a compressed stream can only start again from its beginning.
-        stored = sorted(wanted, key=lambda name: getattr(self.members[name], "offset", 0))
         with tarfile.open(self.path) as archive:
-            for name in stored:
-                member = self.members[name]
-                file = archive.extractfile(member) if member else None
-                yield wanted[name], file.read() if file else b""
+            file: Any = archive.fileobj
+            for name in sorted(wanted, key=self.members.__getitem__):
+                start, size = self.members[name]
+                file.seek(start)
+                yield wanted[name], file.read(size)
 
 
 ZIP = Kind("a .zip", lambda given: given.is_file(".zip"), Zip)
-TAR = Kind("a .tar", lambda given: given.is_file(*_TAR_ENDINGS), Tar)
+TAR = Kind("a .tar", lambda given: given.is_file(*TAR_ENDINGS), Tar)

@@ -1,14 +1,18 @@
 """A stack of images, or a table of codes, in an array."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, groupby, islice
 from typing import Any
 
 import numpy as np
 
 from fidwitness.errors import InputError, reading
+from fidwitness.sources import listing, stacks
 from fidwitness.sources import pixel_range as ranges
-from fidwitness.sources import stacks
 from fidwitness.sources.limits import MAX_CODE_WIDTH, MAX_PIXELS, check_count
 from fidwitness.sources.source import Codes, Given, Images, Item, Kind, stamps_of
 
@@ -19,7 +23,7 @@ def open_stack(
     given: Given, stack: stacks.Stack, labels: Sequence[Any] | None = None
 ) -> Images | Codes:
     if not holds_codes(stack):
-        return ImageStack(given, stack, labels)
+        return Arrays(given, [Part(given, stack, labels)])
     name, (count, width) = given.name, stack.shape
     check_count(name, count)
     if not 0 < width <= MAX_CODE_WIDTH:
@@ -30,51 +34,109 @@ def open_stack(
     return Codes(given, _row_labels(name, labels, count), width, partial(_read_codes, name, stack))
 
 
-class ImageStack(Images):
-    """Images as (n, h, w, channels), (n, channels, h, w) or grey (n, h, w), named by row."""
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Images as (n, h, w, channels), (n, channels, h, w) or grey (n, h, w)."""
 
-    def __init__(self, given: Given, stack: stacks.Stack, labels: Sequence[Any] | None) -> None:
-        name, pixel_range, shape = given.name, given.pixel_range, stack.shape
+    given: Given
+    stack: stacks.Stack
+    labels: Sequence[Any] | None
+    file: str = ""  # its name, if it is one of many
+    single: bool = False  # that file holds one image, and no stack
+
+    def __post_init__(self) -> None:
+        name, stack = self.given.name, self.stack
         if not holds_images(stack):
-            raise InputError(
-                f"{name}: an array of {stack.dtype} with shape {shape} is not a stack of images. "
-                "Use (n, height, width, channels), (n, channels, height, width) or "
-                "(n, height, width); for codes, use floats of shape (n, width)."
+            narrower = " Or leave it out with a quoted pattern, as in 'samples_*.npz'." * bool(
+                self.file
             )
-        self.channels_first = len(shape) == 4 and shape[3] not in _CHANNELS
-        height, width = shape[2:] if self.channels_first else shape[1:3]
-        if height * width > MAX_PIXELS:
+            raise InputError(
+                f"{name}: an array of {stack.dtype} with shape {stack.shape} is not a stack of "
+                "images. Use (n, height, width, channels), (n, channels, height, width) or "
+                f"(n, height, width); for codes, use floats of shape (n, width).{narrower}"
+            )
+        if math.prod(stack.shape[2:] if self.channels_first else stack.shape[1:3]) > MAX_PIXELS:
             raise InputError(
                 f"{name}: its images are over the limit of {MAX_PIXELS:,} pixels. Shrink them."
             )
-        check_count(name, shape[0])
-        super().__init__(
-            given, list(map(str, range(shape[0]))), _row_labels(name, labels, shape[0])
-        )
-        self.stack, self.stamp = stack, stamps_of([given.path]) if given.is_path else None
-        if stack.dtype == np.uint8 or not shape[0]:
-            self.pixel_range = "0..255"
-        elif ranges.is_sixteen_bits(stack.dtype):
-            peaks = map(ranges.peak, self._images(range(shape[0])))
-            self.pixel_range = ranges.of_sixteen_bits(name, peaks, pixel_range)
-        else:
-            first = self._images(range(min(shape[0], max(2, 2**22 // (height * width)))))
-            self.pixel_range = ranges.of_others(name, np.stack(list(first)), pixel_range)
+
+    @property
+    def channels_first(self) -> bool:
+        return len(self.stack.shape) == 4 and self.stack.shape[3] not in _CHANNELS
+
+    def names(self) -> list[str]:
+        rows = range(self.stack.shape[0])
+        return [self.file] if self.single else [f"{self.file}/{row}".lstrip("/") for row in rows]
+
+    def images(self, rows: Sequence[int]) -> Iterator[np.ndarray]:
+        for image in self.stack.rows(rows):
+            yield np.moveaxis(image, 0, 2) if self.channels_first else np.atleast_3d(image)
+
+
+class Arrays(Images):
+    """The images of one array or of several, with one range of pixels for them all."""
+
+    def __init__(self, given: Given, parts: list[Part]) -> None:
+        self.parts, self.counts = parts, [part.stack.shape[0] for part in parts]
+        self.starts = list(accumulate(self.counts, initial=0))
+        check_count(given.name, self.starts[-1])
+        labels = [
+            label
+            for part, count in zip(parts, self.counts, strict=True)
+            for label in _row_labels(part.given.name, part.labels, count)
+        ]
+        names = [name for part in parts for name in part.names()]
+        if not any(labels):
+            files = [
+                part.file for part, n in zip(parts, self.counts, strict=True) for _ in range(n)
+            ]
+            labels = listing.folder_labels(files)
+        super().__init__(given, names, labels)
+        self.stamp = stamps_of([given.path]) if given.is_path else None
+        self.pixel_range = self._settled_range()
+
+    def _settled_range(self) -> str:
+        kinds = {part.stack.dtype.kind == "f" or part.stack.dtype: part for part in self.parts}
+        if len(kinds) > 1:
+            a, b, *_ = (f"{part.file} holds {part.stack.dtype}" for part in kinds.values())
+            raise InputError(f"{self.name}: {a}, and {b}. Save them all alike.")
+        if not self.names or (kind := self.parts[0].stack.dtype) == np.uint8:
+            return "0..255"
+        images = self._images(range(len(self.names)))
+        if ranges.is_sixteen_bits(kind):
+            return ranges.of_sixteen_bits(
+                self.name, map(ranges.peak, images), self.given.pixel_range
+            )
+        first = next(images)
+        more = islice(images, max(1, 2**22 // math.prod(first.shape[:2]) - 1))
+        sample = np.concatenate([image.ravel() for image in (first, *more)])
+        return ranges.of_others(self.name, sample, self.given.pixel_range)
 
     @property
     def identity(self) -> str:
         return f"{super().identity} {self.pixel_range}"
 
     def locate(self, row: int) -> str:
-        return f"{self.name}[{row}]"
+        part = self.parts[number := self._part_of(row)]
+        return part.given.name + ("" if part.single else f"[{row - self.starts[number]}]")
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         for row, image in zip(rows, self._images(rows), strict=True):
             yield row, ranges.to_uint8(self.locate(row), image, self.pixel_range)
 
+    def _part_of(self, row: int) -> int:
+        return bisect_right(self.starts, row) - 1
+
     def _images(self, rows: Sequence[int]) -> Iterator[np.ndarray]:
-        for image in self.stack.rows(rows):
-            yield np.moveaxis(image, 0, 2) if self.channels_first else np.atleast_3d(image)
+        for number, own in groupby(rows, self._part_of):
+            yield from self.parts[number].images([row - self.starts[number] for row in own])
+
+
+def holds_one_image(stack: stacks.Stack) -> bool:
+    """Of a file among many. A table of floats that is far from square is taken for codes."""
+    if len(shape := stack.shape) == 2:
+        return not holds_codes(stack) or max(shape) <= 2 * min(shape)
+    return len(shape) == 3 and (shape[0] in _CHANNELS or shape[2] in _CHANNELS)
 
 
 def holds_images(stack: stacks.Stack) -> bool:

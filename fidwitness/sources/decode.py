@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from fidwitness.borrowing import shared_by_threads
 from fidwitness.errors import cause
+from fidwitness.protocol import Crop
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources import sixteen_bits
 from fidwitness.sources.limits import MAX_PIXELS
@@ -89,7 +90,7 @@ def _decoding() -> Iterator[None]:
 
 
 def decode(
-    data: bytes | np.ndarray, crop: int | None = None, pixel_range: str = ranges.SIXTEEN_BITS
+    data: bytes | np.ndarray, crop: Crop | None = None, pixel_range: str = ranges.SIXTEEN_BITS
 ) -> Decoded:
     """`pixel_range` is that of the source's 16-bit files, and means nothing to any other."""
     if isinstance(data, np.ndarray):
@@ -101,6 +102,14 @@ def decode(
         raise Unreadable("the file is empty")
     with _decoding():
         return _decode_file(data, crop, pixel_range)
+
+
+def size_of(data: bytes | np.ndarray) -> tuple[int, int]:
+    """Return an image's width and height as it is stored, without decoding it."""
+    if isinstance(data, np.ndarray):
+        return data.shape[1], data.shape[0]
+    with _decoding():
+        return _open(data).size
 
 
 def sixteen_bit_peak(data: bytes | np.ndarray) -> int:
@@ -150,7 +159,7 @@ def _open(data: bytes) -> Image.Image:
     return image
 
 
-def _decode_file(data: bytes, crop: int | None, pixel_range: str) -> Decoded:
+def _decode_file(data: bytes, crop: Crop | None, pixel_range: str) -> Decoded:
     image = _open(data)
     # Phones store a depth map as a second JPEG frame, which Pillow calls MPO.
     kind = "JPEG" if image.format == "MPO" else image.format or ""
@@ -212,13 +221,22 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels if pixels.shape[2] > 1 else pixels[..., 0])
 
 
-def _pixels(image: Image.Image, crop: int | None) -> np.ndarray:
-    if crop is not None:
-        side = min(image.size)
-        left, top = (image.width - side) // 2, (image.height - side) // 2
-        image = image.crop((left, top, left + side, top + side))
-        image = image.resize((crop, crop), Image.Resampling.LANCZOS)
-    return np.asarray(image)
+def _pixels(image: Image.Image, crop: Crop | None) -> np.ndarray:
+    if crop is None:
+        return np.asarray(image)
+    side, style = crop
+    if style == "adm":
+        while min(image.size) >= 2 * side:
+            image = image.resize((image.width // 2, image.height // 2), Image.Resampling.BOX)
+        width, height = (round(length * (side / min(image.size))) for length in image.size)
+        image = image.resize((width, height), Image.Resampling.BICUBIC)
+    return np.asarray(_centre_square(image).resize((side, side), Image.Resampling.LANCZOS))
+
+
+def _centre_square(image: Image.Image) -> Image.Image:
+    side = min(image.size)
+    left, top = (image.width - side) // 2, (image.height - side) // 2
+    return image.crop((left, top, left + side, top + side))
 
 
 def _jpeg_quality(image: Image.Image) -> int:

@@ -1,38 +1,84 @@
-"""A folder of image files, read recursively."""
+"""A folder of image files or of shards, read recursively."""
 
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from fidwitness.errors import reading
-from fidwitness.sources import listing
+from fidwitness.sources import joined, listing, refused
 from fidwitness.sources.limits import check_count
 from fidwitness.sources.source import Given, Images, Item, Kind, stamps_of, text
 
 
-class Folder(Images):
-    def __init__(self, given: Given) -> None:
-        self.folder = root = given.path
-        others = [other.path for other in given.others if other.is_path]
-        with reading(given.name, "the folder", "Check its permissions."):
-            files = _walk(root, others)
-            self.paths, self.refused = listing.pick_images(files, lambda p: (root / p).read_bytes())
-        self.table_files = listing.pick_tables(files)
-        names = [text(path) for path in self.paths]
-        super().__init__(given, names, listing.folder_labels(names))
-        if (table := root / listing.LABEL_FILE).is_file():
-            with reading(table, "the labels", "Check its permissions."):
-                data = table.read_bytes()
-            self.labels = listing.stylegan_labels(str(table), data, names) or self.labels
+class Files(Images):
+    """Image files, by their `paths` below a `folder`."""
+
+    def __init__(
+        self,
+        given: Given,
+        folder: Path,
+        paths: list[str],
+        unreadable: dict[str, str],
+        labels: list[str | None] | None = None,
+    ) -> None:
+        names = [text(path) for path in paths]
+        super().__init__(given, _numbered(names), labels or listing.folder_labels(names))
+        self.folder, self.paths, self.refused = folder, paths, unreadable
+
+    @property
+    def root(self) -> str:
+        return text(os.path.abspath(self.folder))
+
+    def locate(self, row: int) -> str:
+        whole = self.folder == self.given.path
+        return super().locate(row) if whole else f"{self.name}: {self.names[row]}"
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         return ((row, self.folder / self.paths[row]) for row in rows)
 
     def stamps(self) -> np.ndarray:
         return stamps_of([f"{self.folder}/{path}" for path in self.paths])
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """A list may name a file twice, and it then counts twice."""
+    seen = Counter[str]()
+    for row, name in enumerate(names := list(names)):
+        seen[name] += 1
+        names[row] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return names
+
+
+def _open_folder(given: Given) -> Images:
+    root, others = given.path, [other.path for other in given.others if other.is_path]
+    with reading(given.name, "the folder", "Check its permissions."):
+        files = _walk(root, others)
+        paths, unreadable = listing.pick_images(files, lambda path: (root / path).read_bytes())
+    given_too = {os.path.abspath(path) for path in others}
+    shards = [
+        file
+        for file in filter(joined.is_shard, files)
+        if not listing.is_hidden(os.path.basename(file))
+        and os.path.abspath(root / file) not in given_too
+    ]
+    # One picture is no set, so beside shards it is a preview.
+    if shards and len(paths) < 2:
+        source = joined.open_shards(given, root, shards)
+        source.passed_over = [*paths, *unreadable]
+        return source
+    if not paths and not unreadable:
+        refused.refuse_among(given.name, files)
+    source = Files(given, root, paths, unreadable)
+    source.table_files = listing.pick_tables(files)
+    source.passed_over = sorted(shards) if len(shards) != len(paths) else []  # or each has its own
+    if (table := root / listing.LABEL_FILE).is_file():
+        with reading(table, "the labels", "Check its permissions."):
+            data = table.read_bytes()
+        source.labels = listing.stylegan_labels(str(table), data, source.names) or source.labels
+    return source
 
 
 def _walk(root: Path, others: Sequence[Path]) -> list[str]:
@@ -59,4 +105,4 @@ def _walk(root: Path, others: Sequence[Path]) -> list[str]:
     return files
 
 
-FOLDER = Kind("a folder", lambda given: given.is_path and given.path.is_dir(), Folder)
+FOLDER = Kind("a folder", lambda given: given.is_path and given.path.is_dir(), _open_folder)

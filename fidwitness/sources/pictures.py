@@ -9,6 +9,7 @@ import numpy as np
 
 from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.errors import InputError
+from fidwitness.protocol import Crop
 from fidwitness.sources import reading, reference
 from fidwitness.sources.decode import Decoded, decode
 from fidwitness.sources.source import Images, Item, Unreadable
@@ -24,7 +25,7 @@ class Selection:
     source: Images
     rows: Sequence[int]
     digests: np.ndarray  # of every row of the source
-    crop: int | None
+    crop: Crop | None
     pixel_range: str  # of its 16-bit files
 
     def decode(self, row: int, item: Item) -> Decoded:

@@ -87,13 +87,17 @@ def to_uint8(name: str, image: np.ndarray, pixel_range: str) -> np.ndarray:
         return image
     if is_sixteen_bits(image.dtype):
         return top_bits(image, pixel_range)
-    _check_finite(name, image)
-    _require_near(name, float(image.min()), float(image.max()), pixel_range)
-    low, high = _BOUNDS[pixel_range]
+    low, high = checked_bounds(name, image, pixel_range)
     if image.dtype.kind in "ui" and pixel_range in _WHOLE:
         return top_bits(image.astype(np.int64).clip(0, high).astype(np.uint16), pixel_range)
     scaled = (image.astype(np.float64) - low) * (255 / (high - low))
     return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+def checked_bounds(name: str, values: np.ndarray, pixel_range: str) -> tuple[int, ...]:
+    _check_finite(name, values)
+    _require_near(name, float(values.min()), float(values.max()), pixel_range)
+    return _BOUNDS[pixel_range]
 
 
 def top_bits(image: np.ndarray, pixel_range: str) -> np.ndarray:

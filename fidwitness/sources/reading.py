@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fidwitness.protocol import Crop
 from fidwitness.sources.decode import Decoded, decode, sixteen_bit_peak
 from fidwitness.sources.facts import describe
 from fidwitness.sources.source import Item, Unreadable, content, digest, in_range
@@ -36,7 +37,7 @@ def hashes(chunk: list[tuple[int, Item]]) -> Iterator[dict[int, tuple[bytes, int
     yield results
 
 
-def unchanged(item: Item, hashed: bytes, crop: int | None, pixel_range: str) -> Decoded:
+def unchanged(item: Item, hashed: bytes, crop: Crop | None, pixel_range: str) -> Decoded:
     """Decode an image, unless it differs from the one that was `hashed`."""
     data = content(item)
     # Otherwise the new image's code would be cached for good under the old one's digest.
@@ -46,7 +47,7 @@ def unchanged(item: Item, hashed: bytes, crop: int | None, pixel_range: str) -> 
 
 
 def groups(
-    chunk: list[tuple[int, Item, bytes]], crop: int | None, pixel_range: str, wanted: Sequence[str]
+    chunk: list[tuple[int, Item, bytes]], crop: Crop | None, pixel_range: str, wanted: Sequence[str]
 ) -> Iterator[Group]:
     """Decode rows, given with their digests. Yield the `wanted` fields, and last the failures."""
     failures = {}

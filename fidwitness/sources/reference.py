@@ -9,9 +9,9 @@ import numpy as np
 
 from fidwitness.errors import InputError, reading
 from fidwitness.maths.moments import Moments
-from fidwitness.protocol import Protocol
+from fidwitness.protocol import SPATIAL_WIDTH, Protocol
 from fidwitness.sources import npz, stacks
-from fidwitness.sources.arrays import ImageStack
+from fidwitness.sources.arrays import Arrays, Part
 from fidwitness.sources.limits import MAX_CODE_WIDTH
 from fidwitness.sources.source import Given, Kind, PeerMoments, Source
 from fidwitness.store import files
@@ -44,7 +44,7 @@ class ReferenceFile(Source):
         super().__init__(given, self.header.names, self.header.labels)
 
 
-def content(header: Header, arrays: dict[str, np.ndarray]) -> files.Content:
+def content(header: Header, arrays: dict[str, np.ndarray | files.Streamed]) -> files.Content:
     return files.npz({HEADER: np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays})
 
 
@@ -72,14 +72,23 @@ def _open_peers(given: Given) -> PeerMoments:
             f"{path}: mu has shape {mu} and sigma {sigma}, where (d,) and (d, d) were expected, "
             f"with d at most {MAX_CODE_WIDTH:,}. {_REMEDY}"
         )
-    sample = ImageStack(given, *npz.read(path)) if adm and _has(given, "arr_0") else None
+    sample = Arrays(given, [Part(given, *npz.read(path))]) if adm and _has(given, "arr_0") else None
     return PeerMoments(given, mu[0], partial(read_moments, path, None), adm, sample)
 
 
-def read_moments(path: Path, count: int | None) -> Moments:
-    with reading(path, "mu and sigma", _REMEDY):
-        arrays = files.read_arrays(path, ["mu", "sigma"])
-        mu, sigma = (arrays[name].astype(np.float64, copy=False) for name in ("mu", "sigma"))
+def read_spatial(path: Path, count: int | None) -> Moments:
+    moments = read_moments(path, count, ("mu_s", "sigma_s"))
+    if moments.mean.shape != (SPATIAL_WIDTH,):
+        raise InputError(f"{path}: mu_s is not {SPATIAL_WIDTH:,} wide, as sFID's is. {_REMEDY}")
+    return moments
+
+
+def read_moments(
+    path: Path, count: int | None, names: tuple[str, str] = ("mu", "sigma")
+) -> Moments:
+    with reading(path, " and ".join(names), _REMEDY):
+        arrays = files.read_arrays(path, names)
+        mu, sigma = (arrays[name].astype(np.float64, copy=False) for name in names)
         if not (np.isfinite(mu).all() and np.isfinite(sigma).all()):
             raise ValueError("they hold NaN or infinity")
         variances = np.diag(sigma)

@@ -74,6 +74,10 @@ class Source:
         self.given, self.name, self.names = given, given.name, list(names)
         self.labels = list(labels or [None] * len(names))
         self.table: Table | None = None  # with a row for each name
+        self.parent: Source | None = (
+            None  # if it was made from another, with a row of that for each
+        )
+        self.origins: list[int] = []
 
     @property
     def root(self) -> str:
@@ -98,6 +102,8 @@ class Images(Source, ABC):
     refused: dict[str, str] = {}
     stamp: np.ndarray | None = None  # `stamps_of` the one file that holds them all, if there is one
     table_files: Sequence[str] = ()  # the tables of labels within it, for `read_table`
+    stated_labels: Sequence[str | None] = ()  # its labels, if they are more than folders' names
+    passed_over: Sequence[str] = ()  # files in it that may hold images too
 
     def read_table(self, path: str) -> bytes:
         return table_content(self.given.path / path)

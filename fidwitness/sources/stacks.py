@@ -75,6 +75,10 @@ def in_memory(array: np.ndarray) -> Stack:
     return Stack(array.shape, array.dtype, lambda rows: (array[row] for row in rows))
 
 
+def as_one_row(stack: Stack) -> Stack:
+    return Stack((1, *stack.shape), stack.dtype, lambda rows: (stack.whole() for _ in rows))
+
+
 def streamed(
     opened: Callable[[], AbstractContextManager[IO[bytes]]],
     start: int,

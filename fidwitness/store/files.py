@@ -6,6 +6,7 @@ import uuid
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -50,8 +51,27 @@ def _hidden_in(folder: Path) -> Path:
     return folder / f".{uuid.uuid4().hex}{PARTIAL}"
 
 
-def npz(arrays: Mapping[str, np.ndarray]) -> Content:
-    return lambda file: np.savez(file, **arrays)  # type: ignore[arg-type]
+@dataclass(frozen=True)
+class Streamed:
+    """An array of bytes that is too large to hold, by its rows."""
+
+    shape: tuple[int, ...]
+    rows: Iterable[np.ndarray]
+
+
+def npz(arrays: Mapping[str, np.ndarray | Streamed]) -> Content:
+    def write(file: IO[bytes]) -> None:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    if isinstance(array, Streamed):
+                        header = {"descr": "|u1", "fortran_order": False, "shape": array.shape}
+                        np.lib.format.write_array_header_1_0(member, header)
+                        member.writelines(row.tobytes() for row in array.rows)
+                    else:
+                        np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+
+    return write
 
 
 def read_arrays(path: Path, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:

@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fidwitness.codeset import fingerprint
-from fidwitness.results.batch import Batch, EarlierReport, natural_key
+from fidwitness.ordering import natural_key
+from fidwitness.results.batch import Batch, EarlierReport
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery
 from fidwitness.write import comparison, output, pages, tables

@@ -8,7 +8,7 @@ from fidwitness.results.comparison import Comparison, PerImage
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.gate import Gate
 from fidwitness.workers import cores, ordered_map
-from fidwitness.write import changes, output, pages, paper, plots, sheets, tables
+from fidwitness.write import changes, output, pages, paper, plots, sheets, tables, words
 from fidwitness.write.evidence import Evidence
 from fidwitness.write.explorer import Explorer
 from fidwitness.write.section import Section
@@ -78,7 +78,7 @@ def _map(gallery: Gallery, evidence: Evidence) -> tuple[plots.Plot | None, dict[
     if not gallery.atlas.map:
         return None, {}
     marked = [section for section in evidence.witnesses if not section.tag]
-    pins = {each.name.replace("under-", "R").replace("over-", "C"): each for each in marked}
+    pins = {words.pin(each.name): each for each in marked}
     groups = {pin: each.ranking for pin, each in pins.items() if each.ranking}
     return plots.of_map(gallery.atlas.map, groups), pins
 

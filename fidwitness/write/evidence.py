@@ -121,7 +121,7 @@ def _witness(name: str, w: Witness, result: Comparison, gallery: Gallery) -> Sec
         remarks.append(f"Its {words.share_title(result)} is {words.percent(w.frechet_share)}.")
     return Section(
         name,
-        f"{words.SIDE_TITLES[w.side]}, {name.partition('-')[2]}: {w.description}",
+        f"{words.SIDE_TITLES[w.side]} ({words.pin(name)}): {w.description}",
         detail,
         [row(side, images) for side, images in rows],
         w.standing,
@@ -145,8 +145,10 @@ def _questions(result: Comparison, gallery: Gallery) -> Iterator[Section]:
 def _repeats(result: Comparison, gallery: Gallery) -> Iterator[Section]:
     for number, check in enumerate((check for check in result.checks if check.shown), start=1):
         first, second = ([pair[i] for pair in check.shown[:10]] for i in (0, 1))
-        rows = [Row.of("Originals", first, gallery), Row.of("Their repeats", second, gallery)]
-        title = "Copies" if check.kind == "copies" else f"Duplicates among the {first[0].side}s"
+        rows = [Row.of("Originals", first, gallery), Row.of(f"Their {check.kind}", second, gallery)]
+        title = check.kind.capitalize() + f" among the {first[0].side}s" * (
+            check.kind == "duplicates"
+        )
         yield Section(f"repeats-{number}", title, check.message, rows)
 
 

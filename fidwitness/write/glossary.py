@@ -44,7 +44,7 @@ TERMS = {
         "Explains",
         r"of the difference|[Ee]xplains|unexplained",
         "We give some real images the same fault, and measure how much of the difference between "
-        "the two sets has gone. The difference is measured as KID.",
+        "the two sets has gone. The difference is measured as KID, so this is not a share of FID.",
     ),
     "kid": Term(
         "KID",
@@ -61,7 +61,7 @@ TERMS = {
     "look": Term(
         "Look",
         r"(?<=one )look|(?<=another )look",
-        "A kind of image, when nearly every fake can be told from the reals. Sharp horses can be "
+        "Our word for a kind of image when the fakes also differ throughout. Sharp horses can be "
         "too rare while the generator makes plenty of poor ones, so its subject may be there.",
     ),
     "score": Term(

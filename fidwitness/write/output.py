@@ -37,7 +37,12 @@ def claim_file(path: Path | None, suffix: str, source: Source | None = None) -> 
     with writing(path):
         if path.suffix.lower() != suffix or path.is_dir():
             raise InputError(f"{path}: this must name a file that ends in {suffix}.")
-        if source and source.given.is_path and path.exists() and path.samefile(source.given.path):
+        if (
+            source
+            and source.given.is_file("")
+            and path.exists()
+            and path.samefile(source.given.path)
+        ):
             raise InputError(f"{path}: this is the source itself. Choose another name.")
         _refuse_other_data(path)
         files.probe(path.parent)

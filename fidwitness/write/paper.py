@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from fidwitness.protocol import Protocol
 from fidwitness.results.base import Record, Side
 from fidwitness.results.batch import Batch
 from fidwitness.results.comparison import Comparison
 from fidwitness.write import tables, words
 
 _NETWORKS = {
-    "inception-fid": "Inception-v3 (the FID architecture)",
-    "inception-imagenet": "Inception-v3 trained on ImageNet (torchvision's architecture)",
+    "inception-fid": "Inception-v3",
+    "inception-imagenet": "torchvision's Inception-v3",
 }
 _RESIZES = {
     "pytorch-fid": "resized bilinearly without antialiasing, as in pytorch-fid",
@@ -19,31 +20,50 @@ _RESIZES = {
 FILES = ("figures/numbers.md", "figures/numbers.tex", "figures/protocol.txt")
 
 
-def protocol(result: Record, real: Side, fakes: str) -> str:
-    """Return one sentence on the method. `fakes` says how many generated images were used."""
-    how, network = result.protocol, _NETWORKS.get(result.protocol.encoder, result.protocol.encoder)
-    if how.has_fid_weights:
-        network = "Inception-v3 with the published FID weights"
-    elif how.weights_sha256:
-        network += f" with weights of SHA-256 {how.weights_sha256[:12]}"
-    features = f"{how.width:,} features"
-    features += f" of {network} in {how.number_type}" if how.weights_sha256 else " given as arrays"
-    steps = [f"centre-cropped to {how.crop} pixels"] if how.crop else []
-    steps += [_RESIZES.get(how.resize, f"resized as for {how.resize}")] if how.resize else []
+def computed(result: Record, metrics: str, real: Side, fakes: str) -> str:
     reals = f"{real.count:,} real images" if real.count else "stored statistics of the real images"
-    return (
-        f"We computed {'FID' if how.is_fid else 'the Fréchet distance'} with fidwitness "
-        f"{result.version} (seed {result.seed}) between {reals} and {fakes}, from {features}"
-        + (f", after images were {' and '.join(steps)}" if steps else "")
-        + ("." if how.is_fid else "; it cannot be compared with published FID.")
+    tool = f"fidwitness {result.version} (seed {result.seed})"
+    return f"We computed {metrics} with {tool} between {reals} and {fakes}."
+
+
+def generated(counts: Sequence[int]) -> str:
+    if not counts:
+        return "stored statistics of the generated images"
+    return f"{' to '.join(f'{n:,}' for n in sorted({min(counts), max(counts)}))} generated images"
+
+
+def features(how: Protocol, whose: str, for_fid: bool) -> str:
+    if not how.weights_sha256:
+        return f"{whose} {how.width:,} features were given as arrays."
+    network = _NETWORKS.get(how.encoder, how.encoder)
+    weights = (
+        "the published FID weights"
+        if how.has_fid_weights
+        else f"weights of SHA-256 {how.weights_sha256[:12]}"
     )
+    steps = (
+        [f"centre-cropped to {how.crop} pixels{' as in ADM' * bool(how.crop_style)}"]
+        if how.crop
+        else []
+    )
+    steps += [_RESIZES.get(how.resize, f"resized as for {how.resize}")] if how.resize else []
+    return (
+        f"{whose} {how.width:,} features are from {network} with {weights}, in {how.number_type}"
+        + (f", after images were {' and '.join(steps)}" if steps else "")
+        + ("; they do not give the published FID." if for_fid and not how.is_fid else ".")
+    )
+
+
+def protocol(result: Record, real: Side, fakes: str) -> str:
+    name = "FID" if result.protocol.is_fid else "the Fréchet distance"
+    return f"{computed(result, name, real, fakes)} {features(result.protocol, 'The', True)}"
 
 
 def of_comparison(result: Comparison) -> dict[str, str]:
     name, count = result.protocol.distance_name, result.fake.count
     rows = [[name, words.number(result.frechet_distance)]]
     rows += [[title, value] for title, value, _ in words.context(result)]
-    fakes = f"{count:,} generated images" if count else "stored statistics of the generated images"
+    fakes = generated([count] if count else [])
     return _files(["Metric", "Value"], rows, protocol(result, result.real, fakes))
 
 

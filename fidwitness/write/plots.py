@@ -87,7 +87,8 @@ class Plot:
                 self.keys.setdefault(key, mark)
 
     def legend(self) -> Iterable[tuple[float, str, Mark]]:
-        starts = self.box[0] + np.cumsum([0, *(34 + _LETTER * len(key) for key in self.keys)])
+        letter = _LETTER if self.y.ticks else 1.3 * _LETTER  # a phone enlarges a map's legend
+        starts = self.box[0] + np.cumsum([0, *(34 + letter * len(key) for key in self.keys)])
         return zip(starts.round().tolist(), self.keys, self.keys.values(), strict=False)
 
 

@@ -8,6 +8,7 @@ from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.errors import InputError, option
 from fidwitness.results.base import Reference, Side
 from fidwitness.sources import reference
+from fidwitness.store.files import Streamed
 from fidwitness.write import output
 
 
@@ -19,11 +20,13 @@ def reference_file(
     score: tuple[float, float] | None = None,
     thumbnails: dict[str, np.ndarray] | None = None,
     codes: Path | None = None,
+    adm: dict[str, np.ndarray | Streamed] | None = None,
 ) -> Reference:
     """Write the moments and protocol, whatever else is passed, and the codes alone to `codes`."""
     if images.count is None:
         raise InputError(f"{images.source}: this is already a statistics file. Use it as it is.")
     members, held = {"mu": images.moments.mean, "sigma": images.moments.covariance}, []
+    members |= adm or {}
     columns = images.table.columns if images.table and per_image else []
     if per_image and isinstance(images, CodeSet):
         arrays = {
@@ -59,4 +62,5 @@ def reference_file(
         per_image=held + (["thumbnails"] if thumbnails else []),
         categories=[column.name for column in columns],
         table=images.table.read if images.table and per_image else None,
+        adm_images=None if not adm else adm["arr_0"].shape[0] if "arr_0" in adm else 0,
     )

@@ -123,7 +123,7 @@ class RunPage:
     def _strip(self, heading: str, frames: list[list[Shown]], shares: Sequence[float] = ()) -> Row:
         """Return the images that have pictures, each captioned by its checkpoint."""
         tiles = [
-            replace(tile, name=self.names[at], note=words.percent(shares[at]) if shares else "")
+            replace(tile, name=self.names[at], note=f"mode is {shares[at]:.1%}" if shares else "")
             for at, frame in zip(self.result.film.places, frames, strict=True)
             for tile in Row.of("", frame, self.gallery).tiles
             if tile.picture

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from fidwitness.write.words import visible
 
@@ -18,6 +18,8 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "[": "{[}",  # or the line break before it would take it for an option
     "*": "{*}",
     "±": r"$\pm$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
     "é": r"\'e",
 }
 
@@ -37,15 +39,23 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int 
     return buffer.getvalue()
 
 
-def as_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def as_text(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The first column is set to the left, and the others to the right."""
-    cells = [list(map(markdown_text, row)) for row in (header, *rows)]
-    first, *widths = (max(3, *map(len, column)) for column in zip(*cells, strict=True))
-    cells.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
-    lines = (
+    return "".join("   ".join(line) + "\n" for line in _aligned([header, *rows], visible))
+
+
+def _aligned(rows: list[Sequence[str]], escape: Callable[[str], str]) -> list[list[str]]:
+    cells = [list(map(escape, row)) for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return [
         [name.ljust(first), *map(str.rjust, rest, widths, strict=True)] for name, *rest in cells
-    )
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    ]
+
+
+def as_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    top, *body = _aligned([header, *rows], markdown_text)
+    rule = ["-" * len(top[0]), *("-" * (len(cell) - 1) + ":" for cell in top[1:])]
+    return "".join(f"| {' | '.join(line)} |\n" for line in (top, rule, *body))
 
 
 def markdown_text(text: str) -> str:

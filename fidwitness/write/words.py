@@ -14,7 +14,7 @@ from fidwitness.results.witness import Witness
 
 SIDE_TITLES = {"under": "Too rare among the fakes", "over": "Too common among the fakes"}
 WHOSE = {"real": "Real images", "baseline": "The baseline's images", "fake": "Fakes"}
-LOOKS_DIFFER = "The first shares count looks, which images of other classes can have too."
+LOOKS_DIFFER = "The shares in the first line differ, as they include look-alikes of other classes."
 WITHHELD = (
     "We cannot tell each class's share of the fakes: they do not look like any mixture of the "
     "reals' classes. To have them counted, save the fakes in a folder per class."
@@ -29,9 +29,9 @@ _READINGS = {
     "noise_floor": "Noise floor: What a perfect generator would score at these counts.",
     "frechet_infinity": "{} at infinity: The value that unlimited fakes would give, against these "
     "reals.",
-    "max_sliced_bures/under": "Max-sliced Bures, under: The widest gap along one direction where "
-    "the fakes have too little. Lower is better.",
-    "max_sliced_bures/over": "Max-sliced Bures, over: The same where they have too much.",
+    "max_sliced_bures/under": "Max-sliced Bures, under: Like the distance, but along the one "
+    "direction where the fakes fall furthest short of the reals. Lower is better.",
+    "max_sliced_bures/over": "Max-sliced Bures, over: The same where they most exceed them.",
     "kid": "KID: A distance with no floor: a perfect generator scores about 0 at any count.",
     "precision": "Precision: The share of fakes that lie among the reals. Low means poor quality.",
     "recall": "Recall: The share of reals that lie among the fakes. Low means poor variety.",
@@ -138,7 +138,7 @@ def how_to_name(result: Comparison) -> str:
 
 
 def beyond(witness: Witness) -> str:
-    return "The reals were counted with the fakes' faults, and are shown without." * witness.spoiled
+    return "The pictures show those reals as they were, without the faults." * witness.spoiled
 
 
 def intervals(witness: Witness) -> str:
@@ -165,7 +165,8 @@ def size(witness: Witness) -> str:
     elif witness.view == "words":
         what = "that the text-image model saw look like this"
     real, fake = percent(witness.real_share), percent(witness.fake_share)
-    return f"{real} of real images {what}, and {fake} of fakes"
+    reals = "reals that were given the fakes' faults" if witness.spoiled else "real images"
+    return f"{real} of {reals} {what}, and {fake} of fakes"
 
 
 def whole_class(witness: Witness, result: Comparison) -> str:
@@ -225,3 +226,12 @@ def row_heading(witness: Witness, side: str) -> str:
 
 def first_few(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def pin(name: str) -> str:
+    """Return a witness's short name: R1 for the first that is too rare, C1 for too common."""
+    return name.replace("under-", "R").replace("over-", "C")

@@ -67,10 +67,11 @@ def _clause(c: Change) -> str:
         )
     remarks = f" ({c.remarks})" if c.remarks else ""
     whole = f"the class {c.label}" if c.whole_class else c.attribute and c.attribute.title
+    kind = "a look that most reals have" if (c.real_share or 0) > 0.5 else "a kind of image"
     subject = {
         "repeats": f"pictures{remarks} that come {c.times} times or more",
         "strays": f"images that resemble no real{remarks}",
-    }.get(c.view, whole or f"a kind of image{remarks}")
+    }.get(c.view, whole or kind + remarks)
     verb = "rose" if (c.fake_share or 0) > (c.baseline_share or 0) else "fell"
     return (
         f"{subject} {verb} from {percent(c.baseline_share)} to {percent(c.fake_share)}, "

@@ -73,7 +73,7 @@ def _described(sample: _Sample, kind: Kind, measure: Measure, size: float, error
         periods = np.geomspace(1 / spectra.BANDS[0], 1 / spectra.BANDS[-1], 5)
         curves = Curves(
             "Size of the detail in pixels, from coarse to fine",
-            "Strength against the reals'",
+            "Detail, as a share of the reals'",
             [f"{period:.2g}" for period in periods],
             *np.exp((logs - logs[0]) / 2),
         )

@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 
+from fidwitness.ordering import natural_key
 from fidwitness.results.base import Shown
-from fidwitness.results.batch import Batch, Film, natural_key
+from fidwitness.results.batch import Batch, Film
 
 TYPICAL = 3  # images of a mode at each checkpoint, where there is room
 _CHECKPOINTS, _FILES = 40, 24

@@ -42,7 +42,11 @@ def rank_checkpoints(
         )
         followed = (following.attributes(attributes) if attributes else []) + following.modes(modes)
     faults = spells.of_run(run, names)
-    copying = [c.result.copying or (c.result.copies or 0) > _COPIES * c.count for c in run]
+    copying = [
+        c.result.copying
+        or (not c.result.reconstructs and (c.result.copies or 0) > _COPIES * c.count)
+        for c in run
+    ]
     honest = [i for i, copies in enumerate(copying) if not copies]
     fit = [i for i in honest if not run[i].has("collapse")] or honest
     best = min(fit, key=lambda i: distances[i].distance, default=0)

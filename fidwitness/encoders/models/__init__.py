@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class OnHub:
 
     repository: str
     revision: str
-    sha256: str
+    sha256: str | None
     file: str = "model.safetensors"
 
 
@@ -53,3 +53,12 @@ class Model:
                 f"{option('encoder', self.name)} needs the {self.needs} package. "
                 f"Run `pip install {self.needs}`."
             )
+
+
+def normalising(mean_and_spread: Any, device: Any, number_type: Any) -> Forward:
+    import torch
+
+    mean, spread = torch.tensor(mean_and_spread, dtype=torch.float32, device=device)[
+        ..., None, None
+    ]
+    return lambda images: ((images - mean) / spread).to(number_type)

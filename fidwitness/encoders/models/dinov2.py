@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from fidwitness.encoders.models import Forward, Model, OnHub, OwnResize
+from fidwitness.encoders.models import Forward, Model, OnHub, OwnResize, normalising
 
 _LAYERS = {"dinov2-small": 12, "dinov2-large": 24}
 _SIDE, _PATCH = 224, 14
@@ -45,15 +45,8 @@ def _build(
     own = {name: state[_spelling(name)] for name in model.state_dict()}
     model.load_state_dict(own, assign=True)
     model.to(device, number_type).eval()
-    mean, spread = torch.tensor(_MEAN_AND_SPREAD, dtype=torch.float32, device=device)[
-        ..., None, None
-    ]
-
-    def forward(images: torch.Tensor) -> torch.Tensor:
-        codes = model(((images - mean) / spread).to(number_type)).pooler_output
-        return codes.float()[:, :, None, None]
-
-    return forward
+    normalised = normalising(_MEAN_AND_SPREAD, device, number_type)
+    return lambda images: model(normalised(images)).pooler_output.float()[:, :, None, None]
 
 
 def _spelling(name: str) -> str:

@@ -19,7 +19,7 @@ export function make(tag, properties = {}, ...children) {
 export function overlayPath(svg, className) {
   const path = document.createElementNS(svg.namespaceURI, "path");
   path.setAttribute("class", `${className} live`);
-  return svg.appendChild(path);
+  return svg.insertBefore(path, svg.querySelector(".pin"));
 }
 
 /** Return where a pointer is, in a plot's own units. */

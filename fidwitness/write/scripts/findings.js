@@ -14,17 +14,20 @@ function startGroup(card, { heavy, sides, names }) {
   const tiles = row.querySelector(".tiles");
   const shown = new Set(all("figure", tiles).map((figure) => Number(figure.dataset.image)));
   const rest = images.filter(([number]) => !shown.has(number));
+  const places = new Map(images.map(([number, , place]) => [number, place]));
   const more = row.querySelector("[data-more]");
   more.hidden = !rest.length;
   more.onclick = () => {
-    const before = all(".frame", tiles).length;
-    for (const [number, , place] of rest.splice(0, MORE)) {
+    const added = rest.splice(0, MORE).map(([number, , place]) => {
       if (inside !== null && place > inside && !tiles.querySelector(".cut")) {
         tiles.append(make("p", { className: "cut" }, "The cut-off: these no longer count."));
       }
-      tiles.append(tile(number, `number ${count(place)}`));
-    }
-    all(".frame", activate(tiles))[before].focus();
+      // The first row passes over near twins, which now take their places in it.
+      const next = all("figure", tiles).find(({ dataset }) => places.get(+dataset.image) > place);
+      return tiles.insertBefore(tile(number, `number ${count(place)}`), next ?? null);
+    });
+    activate(tiles);
+    added[0].firstElementChild.focus();
     more.hidden = !rest.length;
   };
 

@@ -41,7 +41,7 @@ function facts(number, section) {
   const { side, label, realism } = data.images[number];
   const found = [
     ["From", label ? `${side}, labelled ${label}` : side],
-    ...(realism ? [["Realism (above 1 is among the reals)", realism]] : []),
+    ...(realism ? [["Realism (about 1 is usual for a real image)", realism]] : []),
   ];
   for (const [name, ranking] of Object.entries(data.rankings ?? {})) {
     const own = ranking.sides[side];

@@ -1,8 +1,4 @@
-"""Weights in torch's format from before 2020, repacked as its zip format.
-
-The published FID weights are in that format, which torch 2.16 loads only with the safety off.
-Nothing is unpickled here: the opcodes are just listed, to find where each part ends.
-"""
+"""Files of `torch.save`, loaded with `weights_only` so that no code in them can run."""
 
 import io
 import pickletools
@@ -10,11 +6,23 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-_BYTES = {"Double": 8, "Long": 8, "Float": 4, "Int": 4, "Half": 2, "BFloat16": 2}
+_BYTES = {"Double": 8, "Long": 8, "Float": 4, "Int": 4, "Half": 2, "BFloat16": 2, "Byte": 1}
+
+
+def load(path: Path) -> Any:
+    """The published FID weights are in the format from before 2020, which torch 2.16 loads only
+    with the safety off. So that is repacked."""
+    import torch
+
+    zipped = zipfile.is_zipfile(path)
+    return torch.load(path if zipped else as_zip(path), "cpu", weights_only=True, mmap=zipped)
 
 
 def as_zip(path: Path) -> io.BytesIO:
-    """The file is three small pickles, the state dict, its storages' keys, and then their data."""
+    """The file is three small pickles, the state dict, its storages' keys, and then their data.
+
+    Nothing is unpickled here: the opcodes are just listed, to find where each part ends.
+    """
     file = io.BytesIO(data := path.read_bytes())
     *_, state, keys = (list(pickletools.genops(file)) for _ in range(5))
     ends = [place for _, _, place in (*state[1:], keys[0])]
