@@ -8,7 +8,8 @@ import numpy as np
 
 from fidwitness.maths import bures as solver
 from fidwitness.maths import neighbours as search
-from fidwitness.maths.moments import moments_of
+from fidwitness.maths.moments import blocks, moments_of
+from fidwitness.store import files
 
 
 def write(table, work):
@@ -27,6 +28,32 @@ def enlarge(table, work):
     for side in ("real", "fake"):
         first, second = rng.integers(len(codes), size=(2, 50_000))
         np.save(Path(work, f"{side}-many.npy"), 0.6 * codes[first] + 0.4 * codes[second])
+
+
+def imagenet(table, work):
+    """Write 1.28 million reals in 1,000 classes, and 50,000 fakes of which 500 nearly copy one.
+
+    Each code blends its class's own real code with two others.
+    """
+    codes, rng = np.load(table)["codes"].astype(np.float32), np.random.default_rng(0)
+    copied = []
+
+    def blends(classes):
+        for rows in blocks(len(classes), 2560):
+            a, b = codes[rng.integers(len(codes), size=(2, rows.stop - rows.start))]
+            copied.append((part := 0.4 * codes[classes[rows]] + 0.3 * (a + b))[0].copy())
+            yield from part
+
+    labels = np.arange(1_280_000) % 1000
+    reals = files.Streamed((len(labels), 2048), codes.dtype, blends(labels))
+    files.replace_together(
+        {Path(work, "real-huge.npz"): files.npz({"arr_0": reals, "arr_1": labels})}
+    )
+    near = np.array(copied) * rng.normal(1, 0.01, (500, 2048)).astype(np.float32)
+    np.save(
+        Path(work, "fake-huge.npy"),
+        np.vstack([near, list(blends(rng.integers(20, 1000, size=49_500)))]),
+    )
 
 
 def prdc(real, fake):
@@ -78,6 +105,6 @@ def bures(real, fake):
 
 
 if __name__ == "__main__":
-    {job.__name__: job for job in (write, enlarge, prdc, neighbours, root, bures)}[sys.argv[1]](
-        *sys.argv[2:]
-    )
+    {job.__name__: job for job in (write, enlarge, imagenet, prdc, neighbours, root, bures)}[
+        sys.argv[1]
+    ](*sys.argv[2:])

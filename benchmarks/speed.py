@@ -280,6 +280,16 @@ def large(bench):
         _on_codes(bench, "50,000 + 50,000 codes", "many", runs)
 
 
+def imagenet(bench):
+    """It needs 35 GB of disk."""
+    if _from_codes(bench, "imagenet"):
+        real, fake = bench.work / "real-huge.npz", bench.work / "fake-huge.npy"
+        stats = bench.ours("stats", "stats", real, "--out", bench.work / "huge-stats.npz")
+        bench.race(
+            "1.28 million + 50,000 codes", [stats, bench.ours("compare", "compare", real, fake)]
+        )
+
+
 def _on_codes(bench, title, ending, runs):
     sides = [bench.work / f"{side}-{ending}.npy" for side in ("real", "fake")]
     out = {"reweight": ["--out", bench.work / "weights.csv"]}
@@ -301,6 +311,7 @@ SUITES = {
         methods,
         scaling,
         large,
+        imagenet,
     )
 }
 

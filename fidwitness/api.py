@@ -164,8 +164,8 @@ def compare(
         naming = bool(words or own)
         wording = CachedWords(run, naming, own, questions) if naming or questions else None
         loader = load.Loader(run, sources, may_fall_back=True)
-        sets = loader.load_all()
         analysis = CachedAnalysis(loader.network)
+        sets = analysis.with_originals(loader.load_all())
         result = analysis.compare(sets["real"], sets["fake"], WITNESSES[witness], kernel)
         result = _finished(analysis, sets, _explained(analysis, sets, result), wording)[0]
         return write.comparison_report(out, result, _gallery(loader.network, result, sets, out))
@@ -350,7 +350,8 @@ def gate(
         sources = _opened(run, real, fake, options.get("baseline"), options.get("train"), labelling)
         write.claim_report(out, write.GATE_FILES)
         loader = load.Loader(run, sources)
-        sets, analysis = loader.load_all(), CachedAnalysis(loader.network)
+        analysis = CachedAnalysis(loader.network)
+        sets = analysis.with_originals(loader.load_all())
         compared, changed = _finished(analysis, sets, _unsimulated(analysis, sets))
         against = changed and analyse.AgainstBaseline(compared, *changed, checked.tolerance)
         result = analyse.judge(
@@ -398,7 +399,7 @@ def batch(
         modes, attributes = analysis.modes(reals), analysis.attributes(reals)
 
         def sets(name: str) -> Sets:
-            return {**series.shared, "fake": series.load(name)}
+            return analysis.with_originals({**series.shared, "fake": series.load(name)})
 
         def measure(name: str) -> analyse.Checkpoint:
             result = _finished(analysis, sets(name), _unsimulated(analysis, sets(name)))[0]

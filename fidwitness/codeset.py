@@ -1,9 +1,10 @@
 """One side of a comparison as arrays, whatever it came from: what loading hands to analysis."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from fidwitness.protocol import Protocol
 from fidwitness.table import Table
 
 FEW_IMAGES = 50  # in a set, below which the tests can show next to nothing
+# A larger set of reals stays on disk, and all but its moments and its copies come from a sample.
+LARGE_SET, SAMPLE = 100_000, 50_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,15 +42,22 @@ class MomentSet:
     spatial_moments: Moments | None = None  # of sFID's features, as a file stored them
     # Sheets of samples among its images: a name, the cell, and how many images have that size.
     sheets: list[tuple[str, int, int]] = field(default_factory=list)
+    whole: CodeSet | None = None  # if what it has of each image is only a sample of this
 
     @cached_property
     def moments(self) -> Moments:
-        return self.stored_moments or moments_of(self.with_codes("a distance").codes)
+        return self.stored_moments or moments_of(
+            (self.whole or self.with_codes("a distance")).codes
+        )
 
     @property
     def own_moments(self) -> bool:
         """Whether the moments are of just these images."""
         return self.moments_by == "fidwitness"
+
+    @property
+    def sampled_part(self) -> float:
+        return len(self.names) / len(self.whole.names) if self.whole else 1.0
 
     @property
     def is_thin(self) -> bool:
@@ -72,7 +82,8 @@ class MomentSet:
         )
         listing = self.names, self.labels, self.skipped, self.sheets
         table = self.table.key if self.table else b""
-        return fingerprint(repr((content, listing)).encode(), self.digests.tobytes(), table)
+        digests = (self.whole or self).digests
+        return fingerprint(repr((content, listing)).encode(), digests.tobytes(), table)
 
     def with_codes(self, purpose: str) -> CodeSet:
         if not isinstance(self, CodeSet):
@@ -90,6 +101,29 @@ class CodeSet(MomentSet):
         """The rows in a random order that their content fixes, whatever names and seed."""
         by_content = np.lexsort(self.digests.T)
         return by_content[np.random.default_rng(0).permutation(len(by_content))]
+
+    @property
+    def sampled_rows(self) -> np.ndarray:
+        return np.sort(self.order[:SAMPLE])
+
+    def sampled(self) -> Self:
+        return replace(self.take(self.sampled_rows), whole=self)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        """Return some of its images, in memory. The count and the fingerprint stay the set's."""
+        arrays = {
+            name: getattr(self, name)
+            for name in ("codes", "digests", "facts", "summaries", "spatial")
+        }
+        return replace(
+            self,
+            names=[self.names[row] for row in rows],
+            labels=[self.labels[row] for row in rows],
+            table=self.table and self.table.of_rows(list(rows)),
+            **{
+                name: array[np.asarray(rows)] for name, array in arrays.items() if array is not None
+            },
+        )
 
 
 @dataclass(frozen=True)

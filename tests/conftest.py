@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from fidwitness.cli.main import run
-from fidwitness.encoders import networks, weights
+from fidwitness.encoders import networks, resize, weights
 from tests.browsing import chromium
 from tests.support import SAMPLES
 
@@ -50,6 +50,12 @@ def shallow(monkeypatch):
     monkeypatch.setenv("FIDWITNESS_DIMS", "64")
 
 
+@pytest.fixture
+def coarse(shallow, monkeypatch):
+    """Also halve the network's input, for tests of what comes after it. Not for subprocesses."""
+    monkeypatch.setattr(resize, "_INCEPTION_SIDE", 139)
+
+
 @pytest.fixture(scope="session")
 def samples_cache(tmp_path_factory):
     own = tmp_path_factory.getbasetemp()
@@ -57,9 +63,10 @@ def samples_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def samples(samples_cache, monkeypatch):
+def samples(samples_cache, monkeypatch, request):
     """The sample data, with a cache that all tests share so that it is encoded once."""
-    monkeypatch.setenv("FIDWITNESS_CACHE_DIR", str(samples_cache))
+    folder = samples_cache / ("coarse" if "coarse" in request.fixturenames else "whole")
+    monkeypatch.setenv("FIDWITNESS_CACHE_DIR", str(folder))
     return SAMPLES / "real", SAMPLES / "fake"
 
 

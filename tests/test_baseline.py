@@ -19,7 +19,7 @@ EVEN = (1,) * 10
 
 
 @pytest.fixture
-def images(shallow, samples):
+def images(coarse, samples):
     """The three sets of pictures are encoded once."""
 
 

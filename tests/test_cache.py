@@ -127,7 +127,7 @@ def test_a_full_disk_costs_only_a_notice(cli, sides):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_resumes(cli, encoded, stop):
-    sides = save("real", pictures(500)), save("fake", pictures(8, seed=1))
+    sides = save("real", pictures(250)), save("fake", pictures(8, seed=1))
     with subprocess.Popen(
         [*PROGRAM, "fid", *sides, "--num-workers", "1"],
         stderr=subprocess.PIPE,
@@ -140,7 +140,7 @@ def test_a_stopped_run_resumes(cli, encoded, stop):
         said = run.stderr.read()
     assert "Traceback" not in said and ("resumes" in said) == (stop == signal.SIGINT)
     resumed = number(cli, *sides)
-    assert 8 <= sum(encoded) < 508
+    assert 8 <= sum(encoded) < 258
     assert resumed == pytest.approx(number(cli, *sides, "--cache-dir", "fresh"), rel=1e-5)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from tests.support import pictures, save
 
-pytestmark = pytest.mark.usefixtures("shallow")
+pytestmark = pytest.mark.usefixtures("coarse")
 WARM = np.array([1, 0.9, 0.7])
 REAL, FAKE = ((pictures(24, seed=seed) * WARM).astype(np.uint8) for seed in (0, 1))
 

@@ -19,7 +19,7 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name
 )
-def test_examples_run(cli, shallow, page):
+def test_examples_run(cli, coarse, page):
     for seed, folder in enumerate(["real", "fake", "old", "runs/step-900", "runs/step-1000"]):
         save(folder, pictures(50, seed=seed))
     Path("sample_data").symlink_to(SAMPLES)

@@ -8,7 +8,7 @@ import numpy as np
 from tests.support import ROOT, pictures, save
 
 
-def test_the_training_loop_leaves_checkpoints_for_batch_and_gate(cli, shallow, monkeypatch, capsys):
+def test_the_training_loop_leaves_checkpoints_for_batch_and_gate(cli, coarse, monkeypatch, capsys):
     images = pictures(24, (28, 28))[..., 0]
     for name, data in (
         ("images-idx3", bytes(16) + images.tobytes()),

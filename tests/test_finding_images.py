@@ -13,7 +13,7 @@ import pytest
 from fidwitness.sources import reference
 from tests.support import assert_same_codes, codes_of, pictures, save
 
-pytestmark = pytest.mark.usefixtures("shallow")
+pytestmark = pytest.mark.usefixtures("coarse")
 IMAGES = pictures(6)
 
 

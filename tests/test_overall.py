@@ -17,7 +17,7 @@ from fidwitness.results.base import Check
 from fidwitness.sources.summaries import summarise
 from tests.support import ROOT, mixture, pictures, save, save_codes
 
-pytestmark = pytest.mark.usefixtures("shallow")
+pytestmark = pytest.mark.usefixtures("coarse")
 REAL, FAKE = (data.toned(pictures(100, seed=seed), 0.7) for seed in (0, 1))
 PLANTED = data.FAULTS | {
     "blur": lambda images: data.blurred(images, 0.8),

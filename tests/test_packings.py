@@ -18,7 +18,7 @@ import fidwitness
 from fidwitness.sources.reference import read_header
 from tests.support import assert_same_codes, codes_of, pictures, save
 
-pytestmark = pytest.mark.usefixtures("shallow")
+pytestmark = pytest.mark.usefixtures("coarse")
 IMAGES = pictures(12)
 TENSOR = torch.from_numpy(IMAGES).permute(0, 3, 1, 2)
 CLASSES = [str(i // 4) for i in range(12)]

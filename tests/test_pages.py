@@ -196,7 +196,7 @@ def test_figures_are_the_same_from_the_page_and_the_folder(demo, browser):
     assert "220 real images and 220 generated" in (folder / "protocol.txt").read_text()
 
 
-def test_names_and_labels_stay_text(cli, shallow, browser):
+def test_names_and_labels_stay_text(cli, coarse, browser):
     hostile = [
         '<b>"><img src=x onerror=alert(1)>.png',
         "=1+1.png",
@@ -237,7 +237,7 @@ def test_a_failed_gate_shows_its_rule_with_the_pictures(cli, samples, browser):
             assert_accessible(page)
 
 
-def test_a_notebook_can_explore_too(browser, shallow):
+def test_a_notebook_can_explore_too(browser, coarse):
     result = fidwitness.compare(pictures(12), pictures(12, seed=1))
     Path("notebook.html").write_text(result._repr_html_())
     with opened(browser, "notebook.html") as page:

@@ -8,7 +8,7 @@ from benchmarks import data
 from fidwitness.analyse import repeats
 from tests.support import mixture, pictures
 
-pytestmark = pytest.mark.usefixtures("shallow")
+pytestmark = pytest.mark.usefixtures("coarse")
 REAL, FAKE = (data.noisy(pictures(150, seed=seed), 2, seed) for seed in (0, 1))
 
 

@@ -120,7 +120,7 @@ def test_a_selection_is_distinct_and_beats_drawing_by_the_weights(seed):
     assert len(set(rows)) == 40 and ours < chance / 2
 
 
-def test_output_inside_a_source_is_never_read_and_other_files_are_kept(cli, shallow, encoded):
+def test_output_inside_a_source_is_never_read_and_other_files_are_kept(cli, coarse, encoded):
     save("real", pictures(6))
     save("fake", {f"={i}.png": image for i, image in enumerate(pictures(6, seed=1))})
     Path("notes.csv").write_text("a,b\n")

@@ -28,7 +28,7 @@ def source_of(picture):
     return np.asarray(Image.open(io.BytesIO(data)))
 
 
-def test_a_mode_and_a_file_name_can_be_followed(cli, shallow, browser):
+def test_a_mode_and_a_file_name_can_be_followed(cli, coarse, browser):
     for channel, colour in enumerate(("red", "green", "blue")):
         save(f"real/{colour}", tinted(20, [channel], channel))
     run = {f"run/step-{n}": tinted(50, (0, 1, 2) if n < 3 else (0, 1), 9 + n) for n in (1, 2, 3)}

@@ -100,12 +100,12 @@ def test_adms_score_takes_unshuffled_groups():
 
 
 @pytest.mark.parametrize(("preset", "resize"), [("pytorch-fid",) * 2, ("clean-fid", "clean")])
-def test_a_preset_sets_the_resizing(cli, shallow, preset, resize):
+def test_a_preset_sets_the_resizing(cli, coarse, preset, resize):
     codes = codes_of(cli, save("d", REAL[:2]), "--preset", preset)
     assert np.array_equal(codes, codes_of(cli, "d", "--resize", resize))
 
 
-def test_adms_crop_halves_scales_and_takes_the_centre(cli, shallow):
+def test_adms_crop_halves_scales_and_takes_the_centre(cli, coarse):
     (photograph,) = pictures(1, (203, 135))
     halved = Image.fromarray(photograph).resize((101, 67), Image.BOX).resize((50, 33), Image.BOX)
     expected = np.asarray(halved.resize((48, 32), Image.BICUBIC))[:, 8:40]
@@ -187,7 +187,7 @@ def test_the_table_agrees_with_compare_in_every_format(cli):
     cli("score", *sets, "--metrics", "cmmd").refused("r.npy", "no images")
 
 
-def test_reconstructions_are_named_once_and_a_gate_still_fires(cli, shallow):
+def test_reconstructions_are_named_once_and_a_gate_still_fires(cli, coarse):
     noise = np.random.default_rng(0).normal(0, 2, (images := pictures(50)).shape)
     real, fake = save("real", images), save("fake", (images + noise).clip(0, 255).astype(np.uint8))
     said = cli("compare", real, fake, "--train", real).out

@@ -94,7 +94,7 @@ def test_where_the_run_stopped_improving(draw):
     assert run(scale * draw() for scale in (1.5, 1.25, 1)).stopped_improving is None
 
 
-def test_a_fault_comes_and_goes_and_a_borderline_one_does_not_flicker(shallow):
+def test_a_fault_comes_and_goes_and_a_borderline_one_does_not_flicker(coarse):
     real, *fakes = (data.toned(pictures(60, seed=seed), 0.7) for seed in range(9))
     blurred = [data.blurred(own, 1) if i in (1, 2) else own for i, own in enumerate(fakes[:4])]
     result = run(blurred, real)

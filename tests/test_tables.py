@@ -11,7 +11,7 @@ import fidwitness
 from fidwitness.sources import table_text
 from tests.support import pictures, save
 
-pytestmark = pytest.mark.usefixtures("shallow", "samples")
+pytestmark = pytest.mark.usefixtures("coarse", "samples")
 
 HAIR = ["red", "black", "blond é"] * 4
 SMILES = [True, False, False, False] * 3

@@ -47,6 +47,7 @@ def without_a_search(real: MomentSet, fake: MomentSet) -> list[Check]:
 
 def exact_repeats(real: MomentSet, fake: MomentSet) -> list[Check]:
     """Return the duplicates and copies that equal content shows, with no search."""
+    real, fake = real.whole or real, fake.whole or fake
     return [
         *duplicates("real", real, first_equal(real.digests)),
         *duplicates("fake", fake, first_equal(fake.digests)),
@@ -75,13 +76,18 @@ def duplicates(role: str, images: MomentSet, groups: np.ndarray) -> list[Check]:
 
 
 def copies(
-    originals: MomentSet, fake: MomentSet, copy_of: np.ndarray, side: str = "real"
+    originals: MomentSet,
+    fake: MomentSet,
+    copy_of: np.ndarray,
+    side: str = "real",
+    named: bool = True,
 ) -> list[Check]:
     rows = np.flatnonzero(copy_of >= 0)
     if not len(rows) or (side == "real" and originals.fingerprint == fake.fingerprint):
         return []
+    original = ORIGINALS[side if named else "real"]
     message = (
-        f"{_some(len(rows), fake, 'fake')} a {ORIGINALS[side]} image, exactly or nearly. "
+        f"{_some(len(rows), fake, 'fake')} a {original} image, exactly or nearly. "
         f"Copying lowers the {fake.protocol.distance_name} without making anything new."
     )
     shown = copied(side, originals.names, fake.names, copy_of, _PAIRS)
@@ -131,7 +137,9 @@ def _of_pairs(kind: str, message: str, count: int, *rows: list[Shown]) -> Check:
 
 
 def _some(count: int, images: MomentSet, role: str) -> str:
-    return f"{count:,} of {images.count:,} {role} images {'repeats' if count == 1 else 'repeat'}"
+    return (
+        f"{count:,} of {len(images.names):,} {role} images {'repeats' if count == 1 else 'repeat'}"
+    )
 
 
 def _compression(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
@@ -254,6 +262,13 @@ def _one_side(role: str, images: MomentSet) -> Iterator[Check]:
             "near-black",
             f"Most {role} images are nearly black, so the distance says little about them. If "
             "they are 16-bit, name their --pixel-range, and make any reference file of them again.",
+        )
+    if images.whole:
+        yield Check(
+            "sampled",
+            f"All {images.count:,} {role} images count in the distance and the search for copies. "
+            f"Everything else uses a fixed random sample of {len(images.names):,} of them.",
+            len(images.names),
         )
     if images.sheets:
         (name, cell, _), count = images.sheets[0], sum(count for *_, count in images.sheets)

@@ -64,8 +64,8 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
 def _counted(reals: np.ndarray, fakes: np.ndarray, z: float) -> tuple[np.ndarray, ...]:
     """Return the shares of the fakes' own labels, their intervals, and their z-scores."""
     ours, theirs = (np.bincount(s[s >= 0], minlength=reals.max() + 1) for s in (reals, fakes))
-    made = theirs / (count := int(theirs.sum()))
-    z_scores = shares.z_score(theirs, ours, count, int(ours.sum()))
+    made = theirs / (count := theirs.sum())
+    z_scores = shares.z_score(theirs, ours, count, ours.sum())
     return made, shares.interval(made, count, z), z_scores
 
 

@@ -167,20 +167,22 @@ def with_training_set(
     fake: CodeSet,
     among: tuple[Duplicates, Duplicates],
     copy_of: np.ndarray,
+    named: bool,
 ) -> Comparison:
     """Return `result` with the copies of a training set in place of those of the reals.
 
-    `among` holds the duplicates within the training set, and within the fakes.
+    `among` holds the duplicates within the training set, and within the fakes. Unless the user
+    `named` that set, it is the part of some very many reals that might have been copied.
     """
     other = train.fingerprint != result.real.fingerprint  # then copies of the reals keep their note
     meant = result.reconstructs and not other
     return replace(
         result,
-        train=Side.of(train),
+        train=Side.of(train) if named else None,
         train_names=train.names,
         copies=int(np.sum(copy_of >= 0)),
         copying=not meant and repeats.copying(among[0].groups, among[1].groups, copy_of),
-        checks=([] if meant else checks.copies(train, fake, copy_of, "train"))
+        checks=([] if meant else checks.copies(train, fake, copy_of, "train", named))
         + [c for c in result.checks if c.kind != "copies" or other],
         fake_images=replace(result.fake_images, copy_of=copy_of),
     )
@@ -211,7 +213,7 @@ class Frechet:
             _ROWS, np.full(count, -1)
         )
         if side in self.influences:
-            scores["influence"] = self.influences[side] / count
+            scores["influence"] = self.influences[side] / (images.count or count)
         known = {name: values for name, values in scores.items() if values is not None}
         return PerImage(images.names, images.labels, **none | known)
 
@@ -219,7 +221,8 @@ class Frechet:
         if not self.influences or min(side.count or 10 for side in self.sets.values()) < 10:
             return None
         parts = [
-            noise.first_order_error(own, self.units.get(s)) for s, own in self.influences.items()
+            noise.first_order_error(own, self.units.get(s)) * self.sets[s].sampled_part ** 0.5
+            for s, own in self.influences.items()
         ]
         return noise.standard_error(float(np.linalg.norm(parts)), floor)
 

@@ -68,7 +68,9 @@ def floor(real: CodeSet, fake_count: int, seed: int, units: np.ndarray) -> noise
     """Return what other reals would score against these, of which `units` numbers the scenes."""
     if len(rows := one_of_each(units, real.order)) < noise.MIN_REALS or not real.own_moments:
         return None
-    return noise.floor(real.codes, rows, units, fake_count, np.random.default_rng(seed))
+    return noise.floor(
+        real.codes, rows, units, fake_count, np.random.default_rng(seed), real.sampled_part
+    )
 
 
 def at_infinity(real: MomentSet, fake: MomentSet, value: float, seed: int) -> float | None:
@@ -96,9 +98,8 @@ def at_count(real: MomentSet, fake: CodeSet, count: int, seed: int) -> Estimate:
 
 def of_result(result: Comparison) -> Estimate:
     """Return what `at_count` would for all the fakes, from a comparison that is already made."""
-    real, fake = (
-        len(own) * own for own in (result.real_images.influence, result.fake_images.influence)
-    )
+    real = (result.real.count or 0) * result.real_images.influence
+    fake = (result.fake.count or 0) * result.fake_images.influence
     error = noise.first_order_error(np.nan_to_num(fake))
     return Estimate(result.frechet_distance, error, real[np.isfinite(real)])
 

@@ -33,7 +33,7 @@ class Neighbours:
 
 def among_reals(real: CodeSet, backend: Backend = HOST) -> AmongReals:
     within = neighbours.within(real.codes, backend)
-    repeated = duplicates.within(_images(real), backend, within)
+    repeated = duplicates.within(images_of(real), backend, within)
     realism = neighbours.held_out_realism(real.codes, within, repeated.units, backend)
     return AmongReals(within, repeated, realism)
 
@@ -42,17 +42,17 @@ def search(real: CodeSet, fake: CodeSet, reals: AmongReals, backend: Backend = H
     within = neighbours.within(fake.codes, backend)
     across = neighbours.across(real.codes, fake.codes, reals.within, within, backend)
     known = None if real.facts is not None else (across.nearest_real, across.nearest_real_distance)
-    copy_of = duplicates.copies(_images(real), _images(fake), reals.duplicates, backend, known)
-    return Neighbours(reals, across, duplicates.within(_images(fake), backend, within), copy_of)
+    copy_of = duplicates.copies(images_of(real), images_of(fake), reals.duplicates, backend, known)
+    return Neighbours(reals, across, duplicates.within(images_of(fake), backend, within), copy_of)
 
 
 def duplicates_in(images: CodeSet, backend: Backend = HOST) -> Duplicates:
-    return duplicates.within(_images(images), backend)
+    return duplicates.within(images_of(images), backend)
 
 
 def copies(real: CodeSet, fake: CodeSet, among: Duplicates, backend: Backend = HOST) -> np.ndarray:
     """Return the real that each fake copies, or -1, given the duplicates `among` the reals."""
-    return duplicates.copies(_images(real), _images(fake), among, backend)
+    return duplicates.copies(images_of(real), images_of(fake), among, backend)
 
 
 def pooled_units(reals: Duplicates, fakes: Duplicates, copy_of: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def pooled_units(reals: Duplicates, fakes: Duplicates, copy_of: np.ndarray) -> n
     return np.concatenate([reals.units, numbers])
 
 
-def _images(images: CodeSet) -> duplicates.Images:
+def images_of(images: CodeSet) -> duplicates.Images:
     noted = [
         records[name]
         for records, names in (

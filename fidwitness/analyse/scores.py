@@ -127,7 +127,8 @@ def _spatial(images: MomentSet) -> MomentSet:
     """Return the set with sFID's features in place of its codes."""
     protocol, stored = replace(images.protocol, width=SPATIAL_WIDTH), images.spatial_moments
     if isinstance(images, CodeSet) and images.spatial is not None:
-        return replace(images, protocol=protocol, codes=images.spatial, stored_moments=stored)
+        own = {"codes": images.spatial, "whole": images.whole and _spatial(images.whole)}
+        return replace(images, protocol=protocol, stored_moments=stored, **own)
     kept = {
         name: getattr(images, name) for name in ("source", "count", "fingerprint", "moments_by")
     }

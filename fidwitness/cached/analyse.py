@@ -1,14 +1,14 @@
 """Analysis through the cache, in steps small enough that many runs can share each."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from fidwitness.analyse import beyond, compare, distances, neighbours, two_sample
+from fidwitness.analyse import beyond, compare, distances, neighbours, originals, two_sample
 from fidwitness.analyse.attributes.findings import with_attributes
 from fidwitness.analyse.attributes.model import Attributes, learn
 from fidwitness.analyse.baseline.case import Case, Measured
@@ -36,16 +36,18 @@ from fidwitness.results.comparison import Comparison
 from fidwitness.results.reweight import Reweighting
 from fidwitness.results.two_sample import TwoSampleTest
 from fidwitness.runtime.network import Network
+from fidwitness.runtime.run import Run
 from fidwitness.sources.pictures import ReferenceSet
 from fidwitness.sources.reference import read_moments
-from fidwitness.store.cache import Cache
+
+_SLOW_SEARCH = 3e11  # products, which take a few seconds
 
 
 class CachedAnalysis:
     def __init__(self, network: Network) -> None:
         self.network, self.run, self.seed = network, network.run, network.run.settings.seed
         self._get, self._task = self.run.cache.get_or_compute, self.run.observer.task
-        self.with_moments = partial(_with_moments, self.run.cache)
+        self.with_moments = partial(_with_moments, self.run)
         self._reals = lru_cache(1)(self.with_moments)  # so that their covariance is factored once
 
     def _step[T](
@@ -60,7 +62,7 @@ class CachedAnalysis:
 
     def inception_score(self, images: MomentSet) -> tuple[float, float] | None:
         """Return the score's mean and spread, if the set has enough images and a classifier."""
-        if images.inception_score or not isinstance(images, CodeSet):
+        if images.inception_score or images.whole or not isinstance(images, CodeSet):
             return images.inception_score
         if (last := self.network.classifier()) is None:
             return None
@@ -145,9 +147,13 @@ class CachedAnalysis:
         return self._step(kind, type_, search, *sets)
 
     def _on_a_gpu[T](self, step: Callable[..., T], pairs: int) -> T:
+        def watch(rows: int, products: float) -> Any:
+            slow = products > _SLOW_SEARCH
+            return self._task("Searching for neighbours", rows) if slow else HOST.watch(rows, 0)
+
         with suppress(OutOfDeviceMemory), self.network.backend(pairs) as backend:
-            return step(backend=backend)
-        return step()
+            return step(backend=replace(backend, watch=watch))
+        return step(backend=replace(HOST, watch=watch))
 
     def _neighbours(self, real: CodeSet, fake: CodeSet) -> Neighbours:
         among = self._among(real)
@@ -203,16 +209,29 @@ class CachedAnalysis:
         inputs = self._reals(real), fake, count, self.seed
         return self._step("estimates", Estimate, distances.at_count, *inputs)
 
+    def with_originals(self, sets: dict[str, MomentSet]) -> dict[str, MomentSet]:
+        """If copies are sought among very many images, put those that matter in as "train"."""
+        among = sets.get("train", sets["real"])
+        samples = [sets[role] for role in ("fake", "baseline") if role in sets]
+        if not among.whole or not all(isinstance(each, CodeSet) for each in samples):
+            return sets
+        found = []
+        for each in samples:
+            with _reading(self.run, among, f"Sifting {among.source} for copies"):
+                found.append(self._step("suspects", np.ndarray, originals.suspects, among, each))
+        return sets | {"train": originals.with_suspects(among.with_codes("copies"), found)}
+
     def with_training_set(
         self, result: Comparison, fake: MomentSet, train: MomentSet
     ) -> Comparison:
-        originals, fakes = (each.with_codes("a search for copies") for each in (train, fake))
+        named = not (result.real.source == train.source and train.count != len(train.names))
+        among_these, fakes = (each.with_codes("a search for copies") for each in (train, fake))
         with self._task(f"Looking for copies of {train.source}"):
             with self.run.cache.pinning():
-                among = self._duplicates(originals)
-            copy_of = self._copies(originals, fakes, among)
+                among = self._duplicates(among_these)
+            copy_of = self._copies(among_these, fakes, among)
             within = among, self._duplicates(fakes)
-        return compare.with_training_set(result, originals, fakes, within, copy_of)
+        return compare.with_training_set(result, among_these, fakes, within, copy_of, named)
 
     def against_baseline(
         self, result: Comparison, sets: dict[str, MomentSet]
@@ -290,14 +309,28 @@ class CachedAnalysis:
             return matching.result(self._get("weights", key, Weights, matching.fit))
 
 
-def _with_moments(cache: Cache, images: MomentSet) -> MomentSet:
+def _with_moments(run: Run, images: MomentSet) -> MomentSet:
     if images.stored_moments or images.is_thin:  # a thin set's are quicker to compute than to read
         return images
     if isinstance(images, ReferenceSet):
         return replace(images, stored_moments=read_moments(images.path, images.count))
     key = images.protocol, images.fingerprint
-    moments = cache.get_or_compute("moments", key, Moments, lambda: images.moments)
+    with _reading(run, images, f"Averaging {images.source}", passes=2):
+        moments = run.cache.get_or_compute("moments", key, Moments, lambda: images.moments)
     return replace(images, stored_moments=moments)
+
+
+@contextmanager
+def _reading(run: Run, images: MomentSet, title: str, passes: int = 1) -> Iterator[None]:
+    """Show the progress of work that reads all of a very large set."""
+    if not images.whole:
+        yield
+        return
+    codes = images.whole.codes
+    with run.observer.task(title, len(codes)) as advance:
+        codes.advance = lambda rows: advance(rows // passes)
+        yield
+    codes.advance = lambda rows: None
 
 
 def _as_typed[R: Distance](result: R, real: MomentSet, fake: str) -> R:

@@ -81,6 +81,7 @@ def neighbour_backend(device: torch.device, block: int = 4096) -> Backend:
         smallest=lambda rows, k, _: rows.topk(k, dim=1, largest=False, sorted=False).values,
         least=lambda rows: rows.amin(1),
         block=block,
+        keeps=True,
     )
 
 

@@ -11,7 +11,9 @@ from fidwitness.store.files import Streamed
 
 def for_adm(images: MomentSet, count: int) -> dict[str, np.ndarray | Streamed]:
     """Return the spatial moments, and up to `count` of the images if they are at hand."""
-    moments = images.spatial_moments or moments_of(images.with_codes("sFID").spatial)
+    moments = images.spatial_moments or moments_of(
+        (images.whole or images.with_codes("sFID")).spatial
+    )
     arrays = {"mu_s": moments.mean, "sigma_s": moments.covariance}
     if not count or not isinstance(images, ImageSet) or images.facts is None:
         return arrays
@@ -27,4 +29,4 @@ def for_adm(images: MomentSet, count: int) -> dict[str, np.ndarray | Streamed]:
         )
     rows = images.order[:count].tolist()
     pixels = (each for _, each in images.pixels(rows))
-    return arrays | {"arr_0": Streamed((len(rows), *sizes.pop(), 3), pixels)}
+    return arrays | {"arr_0": Streamed((len(rows), *sizes.pop(), 3), np.dtype(np.uint8), pixels)}

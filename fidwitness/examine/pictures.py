@@ -76,6 +76,7 @@ def fetch(
 
 def stored_thumbnails(images: MomentSet) -> dict[str, np.ndarray]:
     """Return every image's thumbnail, as the arrays of a reference file."""
+    images = images.whole or images
     if not (found := fetch(images, range(len(images.names)), _STORED)):
         raise InputError(
             f"{images.source}: it has no pixels for {option('thumbnails')}. Leave that out."

@@ -6,6 +6,7 @@ from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from fidwitness.load import agreement, assembling, encoding
 from fidwitness.load.encoding import Encoded
 from fidwitness.load.hashing import Hashes, hash_images
 from fidwitness.load.opening import require_two
+from fidwitness.load.space import Space, only
 from fidwitness.maths.duplicates import first_equal
+from fidwitness.maths.moments import blocks
 from fidwitness.protocol import SPATIAL_WIDTH
 from fidwitness.runtime.run import Run
 from fidwitness.sources import grids
@@ -85,24 +88,29 @@ class Loader:
         Once a run has met a bad file it has `check_only`, to list the others without encoding.
         """
         agreement.check(source, self.protocol)
-        images = self._load(source, per_image, check_only)
-        if not source.table or not isinstance(images, CodeSet):
+        space = Space.of(self.run, source, per_image)
+        images = self._load(source, per_image, check_only, space)
+        if not isinstance(images, CodeSet):
             return images
-        rows = images.selection.rows if isinstance(images, ImageSet) else range(len(images.names))
-        return replace(images, table=source.table.of_rows(list(rows)))
+        if source.table:
+            rows = (
+                images.selection.rows if isinstance(images, ImageSet) else range(len(images.names))
+            )
+            images = replace(images, table=source.table.of_rows(list(rows)))
+        return images.sampled() if space.is_large else images
 
-    def _load(self, source: Source, per_image: bool, check_only: bool) -> MomentSet:
+    def _load(self, source: Source, per_image: bool, check_only: bool, space: Space) -> MomentSet:
         spatial = "spatial" in self.extras
         if isinstance(source, ReferenceFile):
-            return assembling.from_reference(source, per_image, spatial)
+            return assembling.from_reference(source, per_image, spatial, space)
         if isinstance(source, Codes):
-            return assembling.from_codes(source, self.protocol)
+            return assembling.from_codes(source, self.protocol, space)
         peer = {}
         if isinstance(source, PeerMoments) and (not source.sample or self._uses_moments(source)):
             peer = assembling.moments_of_peer(source, spatial)
         if source.images and (per_image or not peer):
             summarise = per_image and "summaries" in self.extras
-            return self._from_images(source.images, summarise, check_only, peer)
+            return self._from_images(source.images, summarise, check_only, peer, space)
         return MomentSet(source=source.name, protocol=self.protocol, count=None, **peer)
 
     def key(self, images: Images) -> str:
@@ -150,23 +158,23 @@ class Loader:
         return False
 
     def _from_images(
-        self, images: Images, summarise: bool, check_only: bool, peer: dict[str, Any]
+        self, images: Images, summarise: bool, check_only: bool, peer: dict[str, Any], space: Space
     ) -> ImageSet:
         strict = not self.settings.skip_unreadable
         check_only = check_only or (strict and bool(images.refused))
         hashes = self._hashes(images)
         digests, failures = hashes.digests, dict(hashes.failures)
         arrays: dict[str, Any] = {
-            "codes": np.empty((len(digests), self.protocol.width), np.float32),
+            "codes": space.zeros((len(digests), self.protocol.width), np.float32),
             "facts": np.zeros(len(digests), FACTS),
         }
         done = self.store.fetch(digests, codes=arrays["codes"], facts=arrays["facts"])
         if "spatial" in self.extras:
-            arrays["spatial"] = np.empty((len(digests), SPATIAL_WIDTH), np.float32)
+            arrays["spatial"] = space.zeros((len(digests), SPATIAL_WIDTH), np.float32)
             done &= self.spatial.fetch(digests, spatial=arrays["spatial"])
         summarised = np.ones(len(digests), dtype=bool)
         if summarise:
-            arrays["summaries"] = np.zeros(len(digests), SUMMARIES)
+            arrays["summaries"] = space.zeros((len(digests),), SUMMARIES)
             summarised = self.summaries.fetch(digests, summaries=arrays["summaries"])
         done[list(failures)] = summarised[list(failures)] = True
 
@@ -184,8 +192,8 @@ class Loader:
             failures |= encoding.find_unreadable(
                 replace(job, rows=[row for row in job.rows if not done[row]]), self.run.readers
             )
-        for array in arrays.values():
-            array[copies] = array[twin[copies]]
+        for array, some in product(arrays.values(), blocks(len(copies))):
+            array[copies[some]] = array[twin[copies[some]]]
         failures |= {row: failures[twin[row]] for row in copies if twin[row] in failures}
 
         if check_only or (strict and failures):
@@ -198,7 +206,10 @@ class Loader:
         kept = [row for row in range(len(digests)) if row not in failures]
         require_two(images.name, len(kept))
         if failures:
-            digests, arrays = digests[kept], {name: array[kept] for name, array in arrays.items()}
+            digests, arrays = (
+                digests[kept],
+                {name: only(array, kept) for name, array in arrays.items()},
+            )
         selection, identity = replace(job, rows=kept), assembling.identity_of(digests)
         notice = partial(grids.noticed, selection, arrays["facts"])
         return ImageSet(

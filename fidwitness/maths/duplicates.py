@@ -39,9 +39,13 @@ class Images:
     @property
     def features(self) -> np.ndarray:
         """What copies are matched on: the (n, 256) bits of the signatures, or else the codes."""
+        return self.features_of(slice(None))
+
+    def features_of(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Return the `features` (r, d) of some rows."""
         if self.signatures is None:
-            return self.codes
-        return np.unpackbits(self.signatures, axis=1).astype(np.float32)
+            return self.codes[rows]
+        return np.unpackbits(self.signatures[rows], axis=1).astype(np.float32)
 
     def views(self, rows: np.ndarray) -> list[np.ndarray]:
         """Return what relatives are matched on, each (r, d), for `rows` (r,)."""
@@ -107,8 +111,12 @@ def _joined(groups: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndar
 
 def first_equal(rows: np.ndarray) -> np.ndarray:
     """Return, for each of the `rows` (n, ...), the number of the first that equals it: (n,)."""
-    first: dict[bytes, int] = {}
-    return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)], dtype=int)
+    if not len(rows):
+        return np.empty(0, int)
+    flat = np.ascontiguousarray(rows).reshape(len(rows), -1)
+    whole = flat.view(f"V{flat[0].nbytes}").ravel()
+    _, first, places = np.unique(whole, return_index=True, return_inverse=True)
+    return first[places]
 
 
 def one_of_each(groups: np.ndarray, order: np.ndarray) -> np.ndarray:

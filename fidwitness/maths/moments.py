@@ -44,7 +44,10 @@ def moments_of(codes: np.ndarray) -> Moments:
     """Return μ (d,) and Σ (x - μ)(x - μ)ᵀ / (n - 1), (d, d), of codes (n, d)."""
     from scipy.linalg import blas
 
-    mean, width = codes.mean(axis=0, dtype=np.float64), codes.shape[1]
+    mean = sum(codes[rows].sum(axis=0, dtype=np.float64) for rows in blocks(len(codes))) / len(
+        codes
+    )
+    width = codes.shape[1]
     lower = np.zeros((width, width))
     for rows in blocks(len(codes)):
         blas.dsyrk(1 / (len(codes) - 1), (codes[rows] - mean).T, 1.0, lower.T, overwrite_c=True)

@@ -31,21 +31,22 @@ def floor(
     units: np.ndarray,
     fake_count: int,
     rng: np.random.Generator,
+    part: float = 1.0,
 ) -> Floor:
     """Estimate from real `codes` (n, d), with one of `MIN_REALS` or more `rows` for each scene.
 
     `units` (n,) numbers the scenes. The reals of a split keep whole scenes, as the real set does,
     and its fakes have one image of each. The Fréchet floor's reciprocal is taken as linear in a
-    power of the count; Bures' falls as 1 / sqrt(n).
+    power of the count; Bures' falls as 1 / sqrt(n). The codes may be a random `part` of the reals.
     """
-    width, (fewer, more) = codes.shape[1], sorted((len(rows), fake_count))
+    width, (fewer, more) = codes.shape[1], sorted((round(len(rows) / part), fake_count))
     ratio = more / fewer
     small = max(2, int(min(fewer, len(rows) / (1 + min(ratio, 4)), _LARGEST)))
     large = int(min(len(rows) - small, ratio * small, 4 * _LARGEST))
 
     def splits(first: int, second: int) -> list[list[np.ndarray]]:
         cost = (first + second + 12 * min(first, width)) * width * min(first, width)
-        reals, fakes = (first, second) if len(rows) <= fake_count else (second, first)
+        reals, fakes = (first, second) if len(rows) / part <= fake_count else (second, first)
         draws = [rng.permutation(rows) for _ in range(int(np.clip(_BUDGET // cost, 1, 12)))]
         return [[whole(draw[:reals]), draw[reals : reals + fakes]] for draw in draws]
 

@@ -4,6 +4,7 @@ Blocks are float32, on rows that were first centred so that a large mean costs n
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -39,6 +40,9 @@ class Backend:
     smallest: Callable[[Any, int, np.ndarray], Any] = _smallest
     least: Callable[[Any], Any] = partial(np.min, axis=1)
     block: int = 1024
+    keeps: bool = False  # the centred rows; on the host, centring again is cheaper than a copy
+    # Takes how many rows and products a search has, and yields a function to tell of rows done.
+    watch: Callable[[int, float], AbstractContextManager] = lambda rows, products: nullcontext(id)
 
 
 HOST = Backend()
@@ -59,7 +63,7 @@ class Rows:
             centred = self.backend.put(
                 (self.rows[part] - self.centre).astype(np.float32, copy=False)
             )
-        if self.backend is not HOST:  # on the host, centring again is cheaper than a second copy
+        if self.backend.keeps:
             self._kept[part.start] = centred
         if part.start not in self._lengths:
             self._lengths[part.start] = (centred * centred).sum(1)
@@ -68,6 +72,16 @@ class Rows:
 
 def squared_distances(first: Rows, second: Rows) -> Iterator[tuple[slice, slice, Any]]:
     """Yield rows, columns and |x - y|² (rows, columns); within one set, the upper triangle."""
+    count, pairs, told = len(first.rows), len(first.rows) * len(second.rows), 0
+    with first.backend.watch(count, pairs * first.rows.shape[1]) as advance:
+        for rows, columns, squares in _blocks_of(first, second):
+            yield rows, columns, squares
+            left = (1 - rows.start / count) ** (2 if first is second else 1)
+            advance(step := int(count * (1 - left)) - told)
+            told += step
+
+
+def _blocks_of(first: Rows, second: Rows) -> Iterator[tuple[slice, slice, Any]]:
     size = first.backend.block
     for rows in blocks(len(first.rows), size if first is second else 2 * size):
         centred, left_lengths = first[rows]

@@ -7,6 +7,7 @@ import numpy as np
 from fidwitness.maths.embedding import SAMPLE
 
 _TEMPERATURE = 3  # a linear discriminant is far too sure of itself, which costs a test power
+_NEGLIGIBLE = 1e-15  # or its square would be subnormal in float32, and twenty times slower to use
 _RIDGE = 0.01  # of the mean variance, with unlimited points; fewer get more
 _ROUNDS, _REDRAWS = 12, 3  # of k-means, and of the discriminant. Cells need not settle to serve
 
@@ -30,7 +31,9 @@ class Partition:
         """Return softmax(scores / temperature), (n, cells)."""
         scores = self.scores(points) / temperature
         probabilities = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return (probabilities / probabilities.sum(axis=1, keepdims=True)).astype(np.float32)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        probabilities[probabilities < _NEGLIGIBLE] = 0
+        return probabilities.astype(np.float32)
 
     def margins(self, points: np.ndarray) -> np.ndarray:
         """Return each cell's score less the best other's, (n, cells): positive only inside it."""

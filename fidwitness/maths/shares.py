@@ -138,7 +138,7 @@ def z_score(first: Counts, second: Counts, first_total: Counts, second_total: Co
         for inside, count in ((first, first_total), (second, second_total))
     )
     sign = np.sign(first * second_total - second * first_total)
-    return np.asarray(sign * np.sqrt(2 * np.maximum(total, 0)))
+    return sign * np.sqrt(2 * np.maximum(total, 0))
 
 
 def exact_p(first: Counts, second: Counts, first_total: int, second_total: int) -> np.ndarray:

@@ -141,11 +141,11 @@ class Comparison(Distance):
     @property
     def originals(self) -> tuple[str, list[str]]:
         """The side in which copies were sought, and its names."""
-        return ("train", self.train_names) if self.train else ("real", self.real_images.names)
+        return ("train", self.train_names) if self.train_names else ("real", self.real_images.names)
 
     @property
     def original(self) -> str:
-        return ORIGINALS[self.originals[0]]
+        return ORIGINALS["train" if self.train else "real"]
 
     def images(self, side: str) -> PerImage:
         return self.real_images if side == "real" else self.fake_images

@@ -1,6 +1,7 @@
 """A stack of images, or a table of codes, in an array."""
 
 import math
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +32,11 @@ def open_stack(
             f"{name}: codes are {width:,} wide, and the limit is {MAX_CODE_WIDTH:,}. "
             "Give one row per image, and pool or project wider features first."
         )
-    return Codes(given, _row_labels(name, labels, count), width, partial(_read_codes, name, stack))
+    kind, read = (
+        np.float64 if stack.dtype.itemsize > 4 else np.float32,
+        partial(_read_codes, name, stack),
+    )
+    return Codes(given, _row_labels(name, labels, count), width, kind, read)
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,13 +155,11 @@ def holds_codes(stack: stacks.Stack) -> bool:
     return len(stack.shape) == 2 and stack.dtype.kind == "f"
 
 
-def _read_codes(name: str, stack: stacks.Stack) -> np.ndarray:
-    codes = np.empty(stack.shape, np.float64 if stack.dtype.itemsize > 4 else np.float32)
-    for row, code in enumerate(stack.rows(range(len(codes)))):
+def _read_codes(name: str, stack: stacks.Stack, rows: Sequence[int]) -> Iterator[np.ndarray]:
+    for row, code in zip(rows, stack.rows(rows), strict=True):
         if not np.isfinite(code).all():
             raise InputError(f"{name}: row {row} holds NaN or infinity. Remove or recompute it.")
-        codes[row] = code
-    return codes
+        yield code
 
 
 def _row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str | None]:
@@ -181,7 +184,7 @@ def _row_labels(name: str, labels: Sequence[Any] | None, count: int) -> list[str
         values = values.astype(int)
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "backslashreplace")
-    return [str(value) for value in values.ravel().tolist()]
+    return [sys.intern(str(value)) for value in values.ravel().tolist()]
 
 
 NPY = Kind(

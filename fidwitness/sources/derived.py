@@ -47,6 +47,12 @@ def subset(source: Images | Codes, count: int, seed: int) -> Images | Codes:
     if isinstance(source, Images):
         return Derived(source, rows, names, f"{count} {seed}")
     labels = [source.labels[row] for row in rows]
-    some = Codes(source.given, labels, source.width, lambda: source.read()[rows])
+    some = Codes(
+        source.given,
+        labels,
+        source.width,
+        source.dtype,
+        lambda own: source.read([rows[i] for i in own]),
+    )
     some.names, some.parent, some.origins = names, source, rows
     return some

@@ -1,9 +1,10 @@
 """A loaded set's way back to its pixels: in their source, or in a reference file."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fidwitness.errors import InputError
 from fidwitness.protocol import Crop
 from fidwitness.sources import reading, reference
 from fidwitness.sources.decode import Decoded, decode
+from fidwitness.sources.limits import MAX_IMAGES
 from fidwitness.sources.source import Images, Item, Unreadable
 from fidwitness.workers import cores, ordered_map
 
@@ -65,6 +67,10 @@ class ImageSet(CodeSet):
         """Yield each of the `rows` once, with its image."""
         return self.selection.pixels(rows)
 
+    def take(self, rows: Sequence[int]) -> Self:
+        own = replace(self.selection, rows=[self.selection.rows[row] for row in rows])
+        return replace(super().take(rows), selection=own)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ReferenceSet(CodeSet):
@@ -73,8 +79,14 @@ class ReferenceSet(CodeSet):
     path: Path
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ThumbnailSet(ReferenceSet):
     """One whose file holds small copies of its images."""
+
+    places: Sequence[int] = range(MAX_IMAGES)  # of its rows, in the file
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return replace(super().take(rows), places=[self.places[row] for row in rows])
 
     @cached_property
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -84,7 +96,8 @@ class ThumbnailSet(ReferenceSet):
         data, ends = (self._arrays[name] for name in THUMBNAIL_ARRAYS)
         for row in set(rows):
             try:
-                yield row, decode(data[ends[row - 1] if row else 0 : ends[row]].tobytes()).pixels
+                at = self.places[row]
+                yield row, decode(data[ends[at - 1] if at else 0 : ends[at]].tobytes()).pixels
             except Unreadable as error:
                 raise InputError(
                     f"{self.path}: thumbnail {row}: {error}. Make the file again."

@@ -127,13 +127,18 @@ class Images(Source, ABC):
 
 
 class Codes(Source):
-    """Codes from an encoder that we do not know. `read` gives floats (n, width)."""
+    """Codes from an encoder that we do not know. `read` takes ascending rows, and yields each."""
 
     def __init__(
-        self, given: Given, labels: list[str | None], width: int, read: Callable[[], np.ndarray]
+        self,
+        given: Given,
+        labels: list[str | None],
+        width: int,
+        dtype: Any,
+        read: Callable[[Sequence[int]], Iterator[np.ndarray]],
     ) -> None:
         super().__init__(given, list(map(str, range(len(labels)))), labels)
-        self.width, self.read = width, read
+        self.width, self.dtype, self.read = width, dtype, read
 
 
 class PeerMoments(Source):

@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 import zipfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,10 +53,14 @@ def _hidden_in(folder: Path) -> Path:
 
 @dataclass(frozen=True)
 class Streamed:
-    """An array of bytes that is too large to hold, by its rows."""
+    """An array that is too large to hold, by its rows."""
 
     shape: tuple[int, ...]
+    dtype: np.dtype
     rows: Iterable[np.ndarray]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(self.rows)
 
 
 def npz(arrays: Mapping[str, np.ndarray | Streamed]) -> Content:
@@ -64,14 +68,18 @@ def npz(arrays: Mapping[str, np.ndarray | Streamed]) -> Content:
         with zipfile.ZipFile(file, "w") as archive:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    if isinstance(array, Streamed):
-                        header = {"descr": "|u1", "fortran_order": False, "shape": array.shape}
-                        np.lib.format.write_array_header_1_0(member, header)
-                        member.writelines(row.tobytes() for row in array.rows)
-                    else:
-                        np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+                    write_array(member, array)
 
     return write
+
+
+def write_array(file: IO[bytes], array: np.ndarray | Streamed) -> None:
+    """Write an .npy file of an array, or of anything with its shape and type that yields rows."""
+    if isinstance(array, np.ndarray):
+        return np.lib.format.write_array(file, array, allow_pickle=False)
+    header = {"descr": np.lib.format.dtype_to_descr(array.dtype), "shape": array.shape}
+    np.lib.format.write_array_header_1_0(file, header | {"fortran_order": False})
+    file.writelines(row.tobytes() for row in array)
 
 
 def read_arrays(path: Path, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:

@@ -2,11 +2,12 @@
 
 import time
 import uuid
-from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from fidwitness.maths.moments import blocks
 from fidwitness.store.cache import Cache
 
 _SHARD_ROWS = 2048
@@ -23,24 +24,28 @@ class Shards:
 
     def fetch(self, digests: np.ndarray, **arrays: np.ndarray) -> np.ndarray:
         """Fill the rows of `arrays` whose digest is cached; return which they are."""
-        wanted = defaultdict(list)
-        for row, key in enumerate(keys(digests)):
-            wanted[key].append(row)
-        found = np.zeros(len(digests), dtype=bool)
+        order = np.argsort(ours := _whole(digests))
+        ours, found = ours[order], np.zeros(len(digests), dtype=bool)
+
+        def matches(theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Return our rows that are still wanted, and each one's place among `theirs`."""
+            start, end = (np.searchsorted(ours, _whole(theirs), side) for side in ("left", "right"))
+            places = np.repeat(np.arange(len(theirs)), end - start)
+            rows = order[start[places] + np.arange(len(places)) - np.searchsorted(places, places)]
+            return rows[~found[rows]], places[~found[rows]]
+
         for path in self.shards():
-            if not wanted:
+            if found.all():
                 break
             index = self.cache.read(path, ["digests"])
-            if index is None or wanted.keys().isdisjoint(keys(index["digests"])):
+            if index is None or not len(matches(index["digests"])[0]):
                 continue
             # The digests are read again with the rest, as a running job may have extended them.
             if (shard := self.cache.read(path, ["digests", *arrays])) is None:
                 continue
-            held = enumerate(keys(shard["digests"]))
-            pairs = [(row, place) for place, key in held for row in wanted.pop(key, ())]
-            rows, places = np.array(pairs, dtype=int).reshape(-1, 2).T
-            for name, array in arrays.items():
-                array[rows] = shard[name][places]
+            rows, places = matches(shard["digests"])
+            for (name, array), some in product(arrays.items(), blocks(len(rows))):
+                array[rows[some]] = shard[name][places[some]]
             found[rows] = True
             self.cache.touch(path)
         return found
@@ -75,6 +80,6 @@ class Shards:
         self._unsaved, self._saved_at = False, time.monotonic()
 
 
-def keys(digests: np.ndarray) -> list[bytes]:
-    """Return the rows of a uint8 (n, 16) array as bytes."""
-    return np.ascontiguousarray(digests).view("V16").ravel().tolist()
+def _whole(digests: np.ndarray) -> np.ndarray:
+    """Return each row of a uint8 (n, 16) array as one value."""
+    return np.ascontiguousarray(digests).view("V16").ravel()

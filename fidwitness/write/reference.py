@@ -8,7 +8,7 @@ from fidwitness.codeset import CodeSet, MomentSet
 from fidwitness.errors import InputError, option
 from fidwitness.results.base import Reference, Side
 from fidwitness.sources import reference
-from fidwitness.store.files import Streamed
+from fidwitness.store.files import Streamed, write_array
 from fidwitness.write import output
 
 
@@ -23,9 +23,10 @@ def reference_file(
     adm: dict[str, np.ndarray | Streamed] | None = None,
 ) -> Reference:
     """Write the moments and protocol, whatever else is passed, and the codes alone to `codes`."""
+    moments, images = images.moments, images.whole or images
     if images.count is None:
         raise InputError(f"{images.source}: this is already a statistics file. Use it as it is.")
-    members, held = {"mu": images.moments.mean, "sigma": images.moments.covariance}, []
+    members, held = {"mu": moments.mean, "sigma": moments.covariance}, []
     members |= adm or {}
     columns = images.table.columns if images.table and per_image else []
     if per_image and isinstance(images, CodeSet):
@@ -51,7 +52,7 @@ def reference_file(
     contents = {out: reference.content(header, members | (thumbnails or {}))}
     if codes:
         table = images.with_codes(option("codes")).codes
-        contents[codes] = lambda file: np.save(file, table)
+        contents[codes] = lambda file: write_array(file, table)
     output.write_files(contents)
     return Reference(
         seed=seed,
