@@ -9,6 +9,8 @@ from fidwitness.write import paper, tables, words
 FORMATS = ("text", "markdown", "latex", "csv")
 _ARROWS = {True: " ↑", False: " ↓"}
 _NOT_FID = {"fid": "Fréchet distance", "sfid": "Spatial distance"}
+_IN_PROSE = {"Fréchet distance": "the Fréchet distance", "Spatial distance": "its spatial form"}
+_IN_PROSE |= {name.capitalize(): name for name in ("precision", "recall", "density", "coverage")}
 
 
 def scores_report(result: Scores, form: str) -> Scores:
@@ -54,7 +56,7 @@ def _method(result: Scores) -> Iterator[str]:
     names, preset = result.metrics, result.preset
     counts = sorted({row.count for row in result.scores if row.count})
     fakes = paper.generated(counts) + " for each row" * (len(result.scores) > 1)
-    titles = [_title(name, result) for name in names]
+    titles = [_IN_PROSE.get(title, title) for title in (_title(name, result) for name in names)]
     yield paper.computed(result, words.listed(titles), result.real, fakes)
     if own := [name for name in names if name not in result.protocols]:
         yield paper.features(result.protocol, "The", any(n in _NOT_FID for n in own))
