@@ -37,7 +37,7 @@ class Metric:
         process_group: Any = None,
         **options: Any,
     ) -> None:
-        known = {item.name for item in fields(Settings)} - {"grid"}
+        known = {item.name for item in fields(Settings)} - {"count", "grid"}
         if unknown := options.keys() - known:
             raise TypeError(f"Metric() got an unexpected keyword argument {min(unknown)!r}")
         self.real, self.process_group, self.options = real, process_group, options
@@ -59,7 +59,14 @@ class Metric:
             return
         name, network, settings = f"the {side} batch", self._loader.network, self._loader.settings
         if batch.is_floating_point() and side not in self._ranges:
-            self._ranges[side] = ranges.of_others(name, live.extremes(batch), settings.pixel_range)
+            self._ranges[side] = ranges.of_others(
+                name, ends := live.extremes(batch), settings.pixel_range
+            )
+            if ranges.evident(*ends) not in (None, self._ranges[side]):
+                self._loader.observer.notice(
+                    f"Values of {name} run from {ends[0]:.3g} to {ends[1]:.3g}, but are read as "
+                    f"{self._ranges[side]}. Check {option('pixel_range')}."
+                )
         pixels = live.to_uint8(name, batch, self._ranges.get(side, ""))
         if settings.device == "auto" and not network.built and batch.device.type != "cpu":
             network.run = replace(network.run, settings=replace(settings, device=str(batch.device)))

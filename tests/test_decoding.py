@@ -9,7 +9,7 @@ from PIL import Image, ImageFile
 
 from tests.support import assert_same_codes, codes_of, pictures, save
 
-pytestmark = pytest.mark.usefixtures("coarse")
+pytestmark = pytest.mark.usefixtures("shallow")
 IMAGES = pictures(2, (40, 32))
 
 

@@ -13,7 +13,7 @@ import pytest
 from fidwitness.sources import reference
 from tests.support import assert_same_codes, codes_of, pictures, save
 
-pytestmark = pytest.mark.usefixtures("coarse")
+pytestmark = pytest.mark.usefixtures("shallow")
 IMAGES = pictures(6)
 
 
@@ -165,7 +165,7 @@ def test_too_few_images_are_refused_before_the_weights_are_sought(cli, monkeypat
     cli("fid", "good", "absent").refused("absent", "no such file or folder", "Check the path")
     cli("fid", "good", "empty").refused("empty", "no images", "add PNG")
     cli("fid", "one", "good").refused("one", "only one image")
-    cli("fid", "good", "one/0000.png").refused("one/0000.png", "not a set of images")
+    cli("fid", "good", "one/0000.png").refused("one/0000.png", "only one image")
     cli("fid", "good", "").refused("empty")
 
 

@@ -45,6 +45,11 @@ def test_it_gives_what_saved_pngs_would(options, monkeypatch):
     assert pickle.loads(pickle.dumps(fed)).compute() == copy.deepcopy(fed).compute()
 
 
+def test_a_range_that_looks_wrong_is_remarked_on(caplog):
+    fidwitness.Metric(pixel_range="-1..1").update(pictures(2) / 255)
+    assert "are read as -1..1" in caplog.text
+
+
 def test_misuse_is_explained():
     metric = fidwitness.Metric()
     for call, phrase in (

@@ -152,8 +152,33 @@ def test_what_is_ambiguous_is_refused(cli):
     cli("fid", "notes.txt", "e").refused("notes.txt", "relative to the folder")
 
 
+def test_shards_that_are_incomplete_or_unalike_are_refused(cli):
+    save(npz_shards(), IMAGES[:3])
+    cli("fid", "d", "d").refused("3 image files, and 12 images", "quoted pattern")
+    for path in Path("d").glob("*.png"):
+        path.unlink()
+    os.rename("d/samples_9.npz", "d/samples_9.npz.part")
+    cli("fid", "d", "d").refused("samples_9.npz.part", "unfinished")
+    os.mkdir("e")
+    for name, images in (("a-0-of-3", IMAGES / 255), ("a-2-of-3", IMAGES / 127.5 - 1)):
+        np.save(f"e/{name}.npy", images)
+    cli("fid", "e", "e").refused("2 of the 3 shards")
+    cli("fid", "e/*", "e").refused("a-0-of-3.npy is in 0..1", "-1..1")
+    cli("fid", saved((TENSOR, TENSOR)), "e").refused("arr_0, arr_1")
+
+
+def test_a_tar_with_a_hole_or_with_masks_is_refused(cli):
+    with tarfile.open(tar_shards() + "/shard-2.tar") as archive, open(archive.name, "r+b") as file:
+        file.seek(archive.getmembers()[4].offset)
+        file.write(bytes(1024))
+    cli("fid", "d", "d").refused("shard-2.tar", "damaged")
+    with tarfile.open("d/shard-2.tar", "w") as archive:
+        archive.add(save("e", {f"{i}.{e}": IMAGES[i] for i in (0, 1) for e in ("png", "seg.png")}))
+    cli("fid", "d", "d").refused("shard-2.tar", "png, seg.png")
+
+
 def test_nothing_is_passed_over_in_silence(cli):
-    save(npz_shards(), IMAGES[:2])
+    save(npz_shards(), IMAGES)
     assert "3 of its files, such as samples_10.npz, were passed over" in cli("fid", "d", "d").err
     source = listed(lambda i: f"../d/my images/{i + 1:04}.png")
     cli("fid", source, source).refused("0012.png", "cannot be opened")
@@ -205,7 +230,7 @@ def test_a_count_encodes_only_its_subset(cli, encoded, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "layout", [{}, {"nrow": 3, "pad_value": 1}, {"padding": 4}, {"padding": 0}]
+    "layout", [{}, {"nrow": 3, "pad_value": 1}, {"padding": 8}, {"padding": 0}]
 )
 def test_sheets_are_noticed_and_cut(cli, layout):
     for n, part in enumerate((TENSOR[:10], TENSOR[10:])):
@@ -227,4 +252,6 @@ def test_a_preview_among_the_samples_is_noticed_and_counts_once(cli):
 
 def test_a_sheet_saved_as_jpeg_is_cut(cli):
     save_image(TENSOR / 255, "d/0.jpg")
-    assert len(codes_of(cli, "d", "--grid", 32)) == 12
+    assert len(codes_of(cli, "d/0.jpg", "--grid", 32)) == 12
+    save_image(TENSOR.flip(0) / 255, "d/1.jpg")
+    assert "--grid 32" in cli("fid", "d", "d").err

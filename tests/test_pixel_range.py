@@ -18,7 +18,7 @@ from fidwitness.store.cache import Cache
 from fidwitness.store.shards import Shards
 from tests.support import assert_same_codes, codes_of, pictures, save
 
-pytestmark = pytest.mark.usefixtures("coarse")
+pytestmark = pytest.mark.usefixtures("shallow")
 IMAGES = pictures(3, (40, 32))
 IMAGES[0] //= 20  # alone, this one would pass for fewer bits
 GREY = IMAGES[..., 0]

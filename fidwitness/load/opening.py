@@ -57,6 +57,11 @@ def opened(given: Given, settings: Settings, notice: Callable[[str], None]) -> S
         source = _cut(source, settings.grid, notice)
     if settings.count and given.role != "train":  # a copy of any training image is a copy
         source = _counted(source, settings.count, settings.seed, notice)
+    if len(source.names) == 1 and given.is_file(""):
+        raise InputError(
+            f"{given.name}: this is only one image. Give its folder, put a pattern in quotes, or "
+            f"cut a sheet up with {option('grid')}."
+        )
     if isinstance(source, Codes) or (source.images and not source.images.refused):
         require_two(source.name, len(source.names))
     return source
@@ -68,6 +73,10 @@ def _cut(source: Images, cell: int, notice: Callable[[str], None]) -> Images:
         notice(
             f"{source.name}: {cut.repeated:,} cells of its sheets are there as single images too, "
             "and count once."
+        )
+    if cut.layouts:
+        notice(
+            f"{source.name}: {len(cut.layouts):,} sheets were cut, giving {len(cut.names):,} images."
         )
     return cut if cut.layouts else source
 
@@ -92,7 +101,8 @@ def _open(given: Given) -> Source:
             "an iterable of batches."
         )
     if not given.path.exists():
-        raise InputError(f"{given.name}: no such file or folder. Check the path.")
+        braces = " For many files, write * in place of {...}." * ("{" in given.name)
+        raise InputError(f"{given.name}: no such file or folder. Check the path.{braces}")
     raise InputError(f"{given.name}: this is not a set of images. Give {DESCRIPTION}.")
 
 

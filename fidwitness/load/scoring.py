@@ -83,6 +83,8 @@ def _lacking(name: str, loader: Loader) -> str | None:
                 f"{source.name} has no spatial features. Give its images, or make the file with "
                 f"`fidwitness stats` and {option('preset', 'adm')}."
             )
+        if name == "is" and loader.settings.preset != "adm" and 0 < len(source.names) < 20:
+            return f"its ten splits need 20 images, and {source.name} has {len(source.names)}."
         stored = (
             name == "is" and isinstance(source, ReferenceFile) and source.header.inception_score
         )

@@ -31,7 +31,7 @@ def with_error(real: np.ndarray, fake: np.ndarray) -> tuple[float, float]:
 
 def over_subsets(
     real: np.ndarray, fake: np.ndarray, rng: np.random.RandomState
-) -> tuple[float, float]:
+) -> tuple[float, float | None]:
     """Return the mean and spread of KID over 100 subsets of up to 1,000 of (m, d) and (n, d).
 
     The fakes are drawn first, as torch-fidelity and clean-fid draw them.
@@ -41,7 +41,7 @@ def over_subsets(
         a, b = (codes[rng.choice(len(codes), size, replace=False)] for codes in (fake, real))
         within = _mean_of_others(_matrix(a, a)) + _mean_of_others(_matrix(b, b))
         values.append(within - 2 * _matrix(a, b).mean())
-    return float(np.mean(values)), float(np.std(values))
+    return float(np.mean(values)), float(np.std(values)) if len(values) > 1 else None
 
 
 def removed(real: np.ndarray, fake: np.ndarray, changed: np.ndarray) -> float:

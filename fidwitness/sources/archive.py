@@ -118,9 +118,9 @@ class Tar(_Archive):
             # tarfile takes a cut between two members for the end of the archive.
             assert archive.fileobj is not None
             archive.fileobj.seek(archive.offset)
-            if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            rest = archive.fileobj.read(2**20)  # which also reaches gzip's checksum
+            if len(rest) < tarfile.BLOCKSIZE or any(rest):
                 raise tarfile.ReadError("it is cut short or damaged")
-            archive.fileobj.read(2**20)  # reach gzip's checksum
         self.members = {name: self._target(name, members) for name in members}
         return list(members)
 

@@ -112,10 +112,16 @@ class Arrays(Images):
             return ranges.of_sixteen_bits(
                 self.name, map(ranges.peak, images), self.given.pixel_range
             )
-        first = next(images)
-        more = islice(images, max(1, 2**22 // math.prod(first.shape[:2]) - 1))
-        sample = np.concatenate([image.ravel() for image in (first, *more)])
-        return ranges.of_others(self.name, sample, self.given.pixel_range)
+        if not self.given.pixel_range:
+            samples = (
+                (p.file, _first(p.images(range(n))))
+                for p, n in zip(self.parts, self.counts, strict=True)
+                if n > 1
+            )
+            own = {ranges.evident(sample.min(), sample.max()): file for file, sample in samples}
+            if len(known := [f"{file} is in {r}" for r, file in own.items() if r]) > 1:
+                raise InputError(f"{self.name}: {' and '.join(known)}. Save them all alike.")
+        return ranges.of_others(self.name, _first(images), self.given.pixel_range)
 
     @property
     def identity(self) -> str:
@@ -135,6 +141,13 @@ class Arrays(Images):
     def _images(self, rows: Sequence[int]) -> Iterator[np.ndarray]:
         for number, own in groupby(rows, self._part_of):
             yield from self.parts[number].images([row - self.starts[number] for row in own])
+
+
+def _first(images: Iterator[np.ndarray]) -> np.ndarray:
+    """Return the values of enough images to show their range."""
+    first = next(images)
+    more = islice(images, max(1, 2**22 // math.prod(first.shape[:2]) - 1))
+    return np.concatenate([image.ravel() for image in (first, *more)])
 
 
 def holds_one_image(stack: stacks.Stack) -> bool:

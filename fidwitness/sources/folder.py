@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fidwitness.errors import reading
+from fidwitness.errors import InputError, reading
 from fidwitness.sources import joined, listing, refused
 from fidwitness.sources.limits import check_count
 from fidwitness.sources.source import Given, Images, Item, Kind, stamps_of, text
+
+_PREVIEWS = 1000  # fewer image files than this may only be previews of the shards beside them
 
 
 class Files(Images):
@@ -57,27 +59,36 @@ def _open_folder(given: Given) -> Images:
     with reading(given.name, "the folder", "Check its permissions."):
         files = _walk(root, others)
         paths, unreadable = listing.pick_images(files, lambda path: (root / path).read_bytes())
-    given_too = {os.path.abspath(path) for path in others}
-    shards = [
+    known = {os.path.abspath(path) for path in others}
+    stems = {os.path.splitext(path)[0] for path in paths}  # of captions and latents, say
+    data = sorted(
         file
-        for file in filter(joined.is_shard, files)
-        if not listing.is_hidden(os.path.basename(file))
-        and os.path.abspath(root / file) not in given_too
-    ]
+        for file in files
+        if (joined.is_shard(file) or joined.is_unfinished(file) or refused.why(file))
+        and not listing.is_hidden(os.path.basename(file))
+        and os.path.splitext(file)[0] not in stems
+        and os.path.abspath(root / file) not in known
+    )
+    shards = [file for file in data if not refused.why(file)]
     # One picture is no set, so beside shards it is a preview.
     if shards and len(paths) < 2:
         source = joined.open_shards(given, root, shards)
-        source.passed_over = [*paths, *unreadable]
+        source.passed_over = [*paths, *unreadable, *filter(refused.why, data)]
         return source
     if not paths and not unreadable:
         refused.refuse_among(given.name, files)
+    if len(paths) < _PREVIEWS and (held := joined.images_in(given, root, shards)) > len(paths):
+        raise InputError(
+            f"{given.name}: it holds {len(paths):,} image files, and {held:,} images in files such "
+            f"as {text(shards[0])}. Choose one kind with a quoted pattern, as in "
+            f"'{given.name}/**/*{os.path.splitext(shards[0])[1]}'."
+        )
     source = Files(given, root, paths, unreadable)
-    source.table_files = listing.pick_tables(files)
-    source.passed_over = sorted(shards) if len(shards) != len(paths) else []  # or each has its own
+    source.table_files, source.passed_over = listing.pick_tables(files), shards
     if (table := root / listing.LABEL_FILE).is_file():
         with reading(table, "the labels", "Check its permissions."):
-            data = table.read_bytes()
-        source.labels = listing.stylegan_labels(str(table), data, source.names) or source.labels
+            content = table.read_bytes()
+        source.labels = listing.stylegan_labels(str(table), content, source.names) or source.labels
     return source
 
 
@@ -106,3 +117,8 @@ def _walk(root: Path, others: Sequence[Path]) -> list[str]:
 
 
 FOLDER = Kind("a folder", lambda given: given.is_path and given.path.is_dir(), _open_folder)
+IMAGE = Kind(
+    "",
+    lambda given: given.is_file("") and listing.is_image(given.path.name),
+    lambda given: Files(given, given.path.parent, [given.path.name], {}),
+)

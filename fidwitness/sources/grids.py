@@ -14,9 +14,10 @@ from fidwitness.sources.limits import check_count
 from fidwitness.sources.pictures import Selection
 from fidwitness.sources.source import Images, Item, Unreadable, content, digest
 
-_PADDINGS = (2, 1, 4, 3, 5, 8, 10)  # the usual first
+_PADDINGS = (2, 1, 4, 3, 5, 6, 8, 10)  # the usual first
 _LEAST_CELL = 16
 _RINGING = 12  # levels by which JPEG disturbs a gutter, on average
+_CLEARER = 3  # times as much as its gutters must a typical cell vary, for a sheet to be noticed
 _TRIED = 24  # images that are looked at for an unannounced sheet
 
 
@@ -36,9 +37,13 @@ class Layout:
         step, sides = self.cell + self.padding, np.array(image.size) - self.padding
         if (sides % step).any() or (sides // step).prod() < 2:
             return False
-        down, across = (np.arange(n) % step < self.padding for n in image.pixels.shape[:2])
-        lines = image.pixels[down].reshape(-1, 3), image.pixels[:, across].reshape(-1, 3)
-        return not self.padding or _is_plain(np.vstack(lines), image)
+        return not self.padding or _is_plain(self.gutters(image.pixels), image)
+
+    def gutters(self, pixels: np.ndarray) -> np.ndarray:
+        down, across = (
+            np.arange(n) % (self.cell + self.padding) < self.padding for n in pixels.shape[:2]
+        )
+        return np.vstack([pixels[down].reshape(-1, 3), pixels[:, across].reshape(-1, 3)])
 
     def filled(self, image: Decoded) -> np.ndarray:
         """Return the cells, less the blank ones that fill up the last row."""
@@ -51,18 +56,24 @@ class Layout:
 
 
 def _is_plain(pixels: np.ndarray, image: Decoded) -> bool:
+    return _spread(pixels) <= _RINGING * image.lossy
+
+
+def _spread(pixels: np.ndarray) -> float:
     colours = pixels.reshape(-1, 3)
-    return bool(np.abs(colours - np.median(colours, axis=0)).mean() <= _RINGING * image.lossy)
+    return float(np.abs(colours - np.median(colours, axis=0)).mean())
 
 
 def guessed(image: Decoded) -> Layout | None:
     """Return the layout of an image that is plainly a sheet: most of its cells hold something."""
+    found = []
     for layout in _possible(*image.size):
         if layout.fits(image):
-            plain = [_is_plain(cell, image) for cell in layout.filled(image)]
-            if 2 * sum(plain) < len(plain) and not _is_plain(image.pixels, image):
-                return layout
-    return None
+            spreads = list(map(_spread, layout.filled(image)))
+            if np.median(spreads) > _CLEARER * _spread(layout.gutters(image.pixels)):
+                found.append(layout)
+    # A wide gutter also holds narrower ones.
+    return min(found, key=lambda layout: (layout.cell, -layout.padding), default=None)
 
 
 def _possible(width: int, height: int) -> Iterator[Layout]:

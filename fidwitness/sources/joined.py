@@ -1,7 +1,9 @@
 """Many files as one source: shards, or an array for each image."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path, PurePosixPath
@@ -16,6 +18,8 @@ from fidwitness.sources.limits import check_count
 from fidwitness.sources.source import Given, Images, Item, stamps_of, text
 
 _SPLIT = re.compile(r"(?:^|/)(train|test|val|valid|validation|dev)(?=[-_./\d])")
+_SERIES = re.compile(r"(.*)-\d+-of-(\d+)")
+_UNFINISHED = re.compile(r"\.(part|partial|crdownload|download|incomplete|tmp)$", re.I)
 _ARRAYS = (".npy", ".npz", *tensors.ENDINGS)
 _PACKED = (archive.ZIP, archive.TAR, parquet.PARQUET)
 ENDINGS = (*_ARRAYS, ".zip", *archive.TAR_ENDINGS, ".parquet")
@@ -23,6 +27,20 @@ ENDINGS = (*_ARRAYS, ".zip", *archive.TAR_ENDINGS, ".parquet")
 
 def is_shard(file: str) -> bool:
     return file.lower().endswith(ENDINGS)
+
+
+def is_unfinished(file: str) -> bool:
+    return bool(_UNFINISHED.search(file)) and is_shard(file.rpartition(".")[0])
+
+
+def images_in(given: Given, root: Path, files: list[str]) -> int:
+    """Count the images of such files as hold any. Loading a model's checkpoint would take long."""
+    count = 0
+    for file in files:
+        if is_shard(file) and not file.lower().endswith(tensors.ENDINGS):
+            with suppress(InputError):
+                count += len(open_shards(given, root, [file], chosen=True).names)
+    return count
 
 
 def open_shards(given: Given, root: Path, files: list[str], chosen: bool = False) -> Images:
@@ -34,7 +52,20 @@ def open_shards(given: Given, root: Path, files: list[str], chosen: bool = False
             f"{given.name}: its files are of several splits ({', '.join(sorted(splits))}). "
             f"Choose one with a quoted pattern, as in '{given.name}/**/{min(splits)}*'."
         )
-    each = {file: replace(given, value=root / file) for file in files}
+    if unfinished := next(filter(is_unfinished, files), None):
+        raise InputError(
+            f"{given.name}/{text(unfinished)}: this shard is unfinished. Finish or remove it."
+        )
+    series = Counter((m[1], int(m[2])) for file in files if (m := _SERIES.search(file)))
+    for (name, total), count in () if chosen else series.items():
+        if count < total:
+            raise InputError(
+                f"{given.name}: it has {count} of the {total} shards of {text(name)}. Fetch the "
+                "rest, or choose these with a quoted pattern."
+            )
+    # img2dataset describes each tar in a parquet file of the same name.
+    described = {file.removesuffix(".tar") + ".parquet" for file in files if file.endswith(".tar")}
+    each = {file: replace(given, value=root / file) for file in files if file not in described}
     # `stats` may have written into this folder.
     each = {file: one for file, one in each.items() if not reference.REFERENCE.recognises(one)}
     if len(kinds := {one.is_file(*_ARRAYS) for one in each.values()}) > 1:
@@ -62,6 +93,14 @@ def _opened(given: Given) -> Images:
         raise InputError(f"{given.name}: no such file. Check the path.")
     if not part.names and not part.refused:
         raise InputError(f"{given.name}: this shard holds no images. Remove it, or pack it again.")
+    keys, endings = (
+        {PurePosixPath(name).name.partition(".")[i] for name in part.names} for i in (0, 2)
+    )
+    if min(len(keys), len(endings)) > 1 and len(keys) * len(endings) == len(part.names):
+        raise InputError(
+            f"{given.name}: each sample has several images ({', '.join(sorted(endings))}). Unpack "
+            "the shards, and choose one kind with a quoted pattern."
+        )
     return part
 
 

@@ -3,7 +3,7 @@
 # ruff: noqa: F401, I001
 from fidwitness.sources.source import Kind
 
-from fidwitness.sources.folder import FOLDER
+from fidwitness.sources.folder import FOLDER, IMAGE
 from fidwitness.sources.archive import ZIP, TAR
 from fidwitness.sources.reference import REFERENCE, PEER_MOMENTS
 from fidwitness.sources.npz import NPZ

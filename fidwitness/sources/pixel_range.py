@@ -57,23 +57,31 @@ def of_sixteen_bits(name: str, peaks: Iterable[int], named: str | None) -> str:
     )
 
 
+def evident(low: float, high: float) -> str | None:
+    """Return the range that floats from `low` to `high` are plainly in, if there is one."""
+    if low >= 0 and 8 < high <= 255:
+        return "0..255"
+    if -1.5 <= low <= -0.5 and high <= 1.5:
+        return "-1..1"
+    # Read as -1..1, such images would reach mid-grey exactly and never pass it.
+    return "0..1" if 0 <= low <= 0.02 and 0.5 <= high <= 1 else None
+
+
 def of_others(name: str, sample: np.ndarray, named: str | None) -> str:
     """Return the range of floats, or of integers of another type, from the first images."""
     _check_finite(name, sample)
     low, high = float(sample.min()), float(sample.max())
-    own = None
-    if low >= 0 and 8 < high <= 255:
-        own = "0..255"
-    elif -1.5 <= low <= -0.5 and high <= 1.5:
-        own = "-1..1"
-    # Read as -1..1, such images would reach mid-grey exactly and never pass it.
-    elif 0 <= low <= 0.02 and 0.5 <= high <= 1:
-        own = "0..1"
+    own = evident(low, high)
     # Such a range is then meant for the other side, and would leave this one black.
     if named in _WHOLE[1:] and (own in _UNIT or (own and high == 255)):
         named = None
     if settled := named or own:
         return settled
+    if low < -2 and high < 16 and sample.dtype.kind == "f":
+        raise InputError(
+            f"{name}: values run from {low:.5g} to {high:.5g}, as those of latents or of "
+            "normalised images do. Decode them, or undo the normalisation."
+        )
     choices = (option("pixel_range", choice) for choice in (_UNIT if high <= 1.5 else _WHOLE))
     raise InputError(
         f"{name}: values run from {low:.5g} to {high:.5g}, which does not settle their range. "

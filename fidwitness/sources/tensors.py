@@ -26,7 +26,8 @@ def read(path: Path) -> tuple[stacks.Stack, list[Any] | None]:
                 f"never loaded because they can run code. {_REMEDY}"
             ) from error
         if isinstance(saved, list | tuple) and saved and all(map(torch.is_tensor, saved)):
-            if len({each.shape[1:] for each in saved}) == 1:  # single images, or batches
+            pair = len(saved) == 2 and saved[0].ndim == 4  # as likely reals and fakes as batches
+            if len({each.shape[1:] for each in saved}) == 1 and not pair:
                 saved = torch.cat(list(saved)) if saved[0].ndim == 4 else torch.stack(list(saved))
             else:
                 saved = {f"arr_{number}": each for number, each in enumerate(saved)}

@@ -89,7 +89,7 @@ def checks(result: Batch) -> list[Check]:
     found = [Check(c.kind, few) if c.kind == "few-images" else c for c in result.common_checks]
     for kind, names in result.other_checks.items():
         where = words.first_few(names)
-        found.append(
-            Check(kind, f"The {kind} check applies to {where}; each one's report says more.")
-        )
+        own = next(c for each in result.checkpoints for c in each.checks if c.kind == kind)
+        more = f": {own.message}" if own.is_grave else "; each one's report says more."
+        found.append(Check(kind, f"The {kind} check applies to {where}{more}"))
     return found
