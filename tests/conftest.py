@@ -51,9 +51,10 @@ def shallow(monkeypatch):
 
 
 @pytest.fixture
-def coarse(shallow, monkeypatch):
+def coarse(shallow, monkeypatch, request):
     """Also halve the network's input, for tests of what comes after it. Not for subprocesses."""
-    monkeypatch.setattr(resize, "_INCEPTION_SIDE", 139)
+    if not request.node.get_closest_marker("whole_input"):
+        monkeypatch.setattr(resize, "_INCEPTION_SIDE", 139)
 
 
 @pytest.fixture(scope="session")
@@ -65,8 +66,10 @@ def samples_cache(tmp_path_factory):
 @pytest.fixture
 def samples(samples_cache, monkeypatch, request):
     """The sample data, with a cache that all tests share so that it is encoded once."""
-    folder = samples_cache / ("coarse" if "coarse" in request.fixturenames else "whole")
-    monkeypatch.setenv("FIDWITNESS_CACHE_DIR", str(folder))
+    whole = "coarse" not in request.fixturenames or request.node.get_closest_marker("whole_input")
+    monkeypatch.setenv(
+        "FIDWITNESS_CACHE_DIR", str(samples_cache / ("whole" if whole else "coarse"))
+    )
     return SAMPLES / "real", SAMPLES / "fake"
 
 

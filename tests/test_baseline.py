@@ -104,6 +104,7 @@ def test_the_baseline_itself_is_remarked_on(cli, draw):
     [(0 * NEW[:20], "repeats"), (NEW[[0] * 20], "repeats"), (data.static(NEW[:20]), "too-common")],
     ids=["black", "one image", "noise"],
 )
+@pytest.mark.whole_input
 def test_a_few_bad_images_fail_for_their_own_reason(images, bad, reason):
     fake = np.concatenate([bad, NEW[20:]])
     result = fidwitness.gate(REAL, fake, baseline=OLD)

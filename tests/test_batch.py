@@ -99,8 +99,9 @@ def test_a_rerun_does_only_the_new_work(cli, run, monkeypatch):
     assert len(cli("batch", "real.npz", *run, "--json").json["checkpoints"]) == 5
 
     assert analysed == run[-1:]
-    (linked,) = (path for path, time in pages.items() if path.stat().st_mtime_ns != time)
-    assert len(pages) == 4 and "Next checkpoint" in linked.read_text()
+    touched = [path for path, time in pages.items() if path.stat().st_mtime_ns != time]
+    assert (len(pages), len(touched)) == (4, 2)  # its neighbours, which now link to it
+    assert all("checkpoints/step-900" in path.read_text() for path in touched)
 
 
 def test_each_source_is_read_once(run, monkeypatch):

@@ -70,12 +70,12 @@ def test_overlapping_calls_leave_the_settings_as_they_were(training_settings, mo
     inside, first_done = [threading.Event(), threading.Event()], threading.Event()
     codes, seen = Encoder.codes, []
 
-    def held(self, staged):
+    def held(self, staged, *more):
         number = int(self.protocol.resize == "clean")
         inside[number].set()
         assert (first_done if number else inside[1]).wait(60)
         seen.append((torch.get_float32_matmul_precision(), torch.get_num_threads()))
-        return codes(self, staged)
+        return codes(self, staged, *more)
 
     def call(number):
         fidwitness.fid(*sides, resize=("pytorch-fid", "clean")[number], device="cpu")

@@ -75,6 +75,7 @@ def test_two_faults_are_simulated_together():
     assert set(kinds(result)) == {"blur", "noise"} and result.unexplained < 0.2
 
 
+@pytest.mark.whole_input
 def test_a_missing_kind_is_found_beyond_a_blur(cli):
     real = REAL.copy()
     real[:25, :, :, 1] = 255 - real[:25, :, :, 1] // 4
@@ -272,7 +273,7 @@ def test_a_missing_colour_is_found_in_the_colour_view_and_named(cli, monkeypatch
 
     rng = np.random.default_rng(0)
     monkeypatch.setattr(
-        Encoder, "codes", lambda _, staged: rng.random((sum(map(len, staged)), 64), "f4")
+        Encoder, "codes", lambda _, staged, *_more: rng.random((sum(map(len, staged)), 64), "f4")
     )
     real, fake = (data.saturated(pictures(200, seed=seed), 0.3) for seed in (0, 1))
     real[:30, :16] = data.rounded(0.2 * real[:30, :16] + [0, 170, 0])

@@ -132,7 +132,7 @@ def test_save_stats_writes_a_file_fit_to_publish(cli):
 
 def test_stats_says_what_its_file_holds(cli, shallow):
     arguments = "stats", save("real", pictures(3)), "--out", "real.npz"
-    assert "each image's name, code, hash," in cli(*arguments).out
+    assert "each image's name, features, hash," in cli(*arguments).out
     assert "power spectrum, thumbnail" in cli(*arguments, "--thumbnails").out
     assert cli(*arguments, "--moments-only", "--json").json["per_image"] == []
 
@@ -180,7 +180,10 @@ def test_format_1_references_open(cli):
         "compare", STORED / "reference-1.npz", STORED / "reference-1-thumbnails.npz", "--json"
     ).json
     assert now["frechet_distance"] == pytest.approx(then["frechet_distance"], rel=1e-9)
-    assert now["protocol"] == then["protocol"] and now["precision"] == then["precision"]
+    assert (
+        now["protocol"] == then["protocol"] | {"crop_style": None}
+        and now["precision"] == then["precision"]
+    )
     assert now.keys() >= then.keys() and now["witnesses"][0].keys() >= then["witnesses"][0].keys()
     assert now["classes"][0]["label"] == "bag"
     assert 'alt="000.png"' in Path("fidwitness-report/index.html").read_text()
