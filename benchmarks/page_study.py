@@ -80,7 +80,8 @@ def loading():
 
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page, first = browser.new_page(), time.perf_counter()
+        (page := browser.new_page()).wait_for_timeout(1500)  # the browser itself is still starting
+        first = time.perf_counter()
         page.goto((path := OUT / "index.html").absolute().as_uri())
         page.click(".frame[role]")
         page.wait_for_selector("#viewer img")

@@ -1,13 +1,14 @@
 """The files of a comparison's report."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 from pathlib import Path
 
 from fidwitness.results.comparison import Comparison, PerImage
 from fidwitness.results.gallery import Gallery
 from fidwitness.results.gate import Gate
-from fidwitness.workers import cores, ordered_map
+from fidwitness.workers import cores
 from fidwitness.write import changes, output, pages, paper, plots, sheets, tables, words
 from fidwitness.write.evidence import Evidence
 from fidwitness.write.explorer import Explorer
@@ -44,13 +45,16 @@ def with_sheets[R: Comparison](result: R, folder: str = "") -> R:
 def files(result: Comparison, gallery: Gallery) -> dict[str, str | bytes]:
     """Return every file of a result `with_sheets`, by relative name."""
     evidence = Evidence.of(result, gallery)
-    drawing = ordered_map(sheets.draw, evidence.with_sheets, min(cores(), 4))
-    drawn = {
-        f"sheets/{s.name}.png": png for s, png in zip(evidence.with_sheets, drawing, strict=True)
-    }
     sets = _map(gallery, evidence)[0]
-    figures = pages.figures([*evidence.with_sheets, evidence.sample], {"map": sets} if sets else {})
-    texts = (page(result, gallery, evidence), _scores(result), result.to_json() + "\n")
+    with ThreadPoolExecutor(min(cores(), 4)) as pool:  # Pillow works while Jinja does
+        drawing = {
+            f"sheets/{s.name}.png": pool.submit(sheets.draw, s) for s in evidence.with_sheets
+        }
+        figures = pages.figures(
+            [*evidence.with_sheets, evidence.sample], {"map": sets} if sets else {}
+        )
+        texts = (page(result, gallery, evidence), _scores(result), result.to_json() + "\n")
+    drawn = {name: sheet.result() for name, sheet in drawing.items()}
     named = dict(zip(COMPARISON_FILES, texts, strict=True))
     return {**drawn, **figures, **paper.of_comparison(result), **named}
 
