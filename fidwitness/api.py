@@ -34,6 +34,7 @@ from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
 from fidwitness.sources.pictures import ImageSet
 from fidwitness.sources.source import Source
 from fidwitness.store.cache import Cache
+from fidwitness.store.on_disk import watched
 
 SourceLike = Any
 Sets = dict[str, MomentSet]  # by role
@@ -282,9 +283,10 @@ def stats(
         score, per_image = analysis.inception_score(images), not moments_only
         pictures = examine.stored_thumbnails(images) if thumbnails else None
         adm = examine.for_adm(images, analyse.ADM_REALS * per_image) if for_adm else None
-        return write.reference_file(
-            out, images, analysis.seed, per_image, score, pictures, codes, adm
-        )
+        with watched(images.whole and images.whole.codes, run.observer.task, f"Writing {out}"):
+            return write.reference_file(
+                out, images, analysis.seed, per_image, score, pictures, codes, adm
+            )
 
 
 def save_moments(source: SourceLike, out: str, options: Mapping[str, Any]) -> Reference:

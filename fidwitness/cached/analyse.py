@@ -1,7 +1,7 @@
 """Analysis through the cache, in steps small enough that many runs can share each."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -39,6 +39,7 @@ from fidwitness.runtime.network import Network
 from fidwitness.runtime.run import Run
 from fidwitness.sources.pictures import ReferenceSet
 from fidwitness.sources.reference import read_moments
+from fidwitness.store.on_disk import watched
 
 _SLOW_SEARCH = 3e11  # products, which take a few seconds
 
@@ -217,7 +218,7 @@ class CachedAnalysis:
             return sets
         found = []
         for each in samples:
-            with _reading(self.run, among, f"Sifting {among.source} for copies"):
+            with watched(among.whole.codes, self._task, f"Sifting {among.source} for copies"):
                 found.append(self._step("suspects", np.ndarray, originals.suspects, among, each))
         return sets | {"train": originals.with_suspects(among.with_codes("copies"), found)}
 
@@ -315,22 +316,11 @@ def _with_moments(run: Run, images: MomentSet) -> MomentSet:
     if isinstance(images, ReferenceSet):
         return replace(images, stored_moments=read_moments(images.path, images.count))
     key = images.protocol, images.fingerprint
-    with _reading(run, images, f"Averaging {images.source}", passes=2):
+    with watched(
+        images.whole and images.whole.codes, run.observer.task, f"Averaging {images.source}", 2
+    ):
         moments = run.cache.get_or_compute("moments", key, Moments, lambda: images.moments)
     return replace(images, stored_moments=moments)
-
-
-@contextmanager
-def _reading(run: Run, images: MomentSet, title: str, passes: int = 1) -> Iterator[None]:
-    """Show the progress of work that reads all of a very large set."""
-    if not images.whole:
-        yield
-        return
-    codes = images.whole.codes
-    with run.observer.task(title, len(codes)) as advance:
-        codes.advance = lambda rows: advance(rows // passes)
-        yield
-    codes.advance = lambda rows: None
 
 
 def _as_typed[R: Distance](result: R, real: MomentSet, fake: str) -> R:

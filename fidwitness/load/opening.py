@@ -76,7 +76,7 @@ def _cut(source: Images, cell: int, notice: Callable[[str], None]) -> Images:
         )
     if cut.layouts:
         notice(
-            f"{source.name}: {len(cut.layouts):,} sheets were cut, giving {len(cut.names):,} images."
+            f"{source.name}: cutting {len(cut.layouts):,} sheets gives {len(cut.names):,} images."
         )
     return cut if cut.layouts else source
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fidwitness.maths.embedding import SAMPLE
+from fidwitness.maths.moments import blocks
 
 _TEMPERATURE = 3  # a linear discriminant is far too sure of itself, which costs a test power
 _NEGLIGIBLE = 1e-15  # or its square would be subnormal in float32, and twenty times slower to use
@@ -29,11 +30,13 @@ class Partition:
 
     def probabilities(self, points: np.ndarray, temperature: float = _TEMPERATURE) -> np.ndarray:
         """Return softmax(scores / temperature), (n, cells)."""
-        scores = self.scores(points) / temperature
-        probabilities = np.exp(scores - scores.max(axis=1, keepdims=True))
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-        probabilities[probabilities < _NEGLIGIBLE] = 0
-        return probabilities.astype(np.float32)
+        found = np.empty((len(points), len(self.offsets)), np.float32)
+        for rows in blocks(len(points)):
+            scores = self.scores(points[rows]) / temperature
+            shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+            shares /= shares.sum(axis=1, keepdims=True)
+            found[rows] = shares * (shares >= _NEGLIGIBLE)
+        return found
 
     def margins(self, points: np.ndarray) -> np.ndarray:
         """Return each cell's score less the best other's, (n, cells): positive only inside it."""

@@ -9,6 +9,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -66,3 +67,22 @@ class OnDisk:
         for start, end in zip(starts, [*starts[1:], len(places)], strict=False):
             self._file.seek(int(places[start]) * self._size)
             yield array[start:end].reshape(-1).view(np.uint8).data
+
+
+@contextmanager
+def watched(array: Any, task: Callable, title: str, passes: int = 1) -> Iterator[None]:
+    """If an array is on the disk, show the progress of the last of some `passes` through it."""
+    if not isinstance(array, OnDisk):
+        yield
+        return
+    unseen, before = (passes - 1) * len(array), array.advance
+    with task(title, len(array)) as advance:
+
+        def told(rows: int) -> None:
+            nonlocal unseen
+            unseen -= rows
+            advance(rows if unseen < 0 else 0)
+
+        array.advance = told
+        yield
+    array.advance = before
