@@ -89,7 +89,7 @@ TERMS = {
     ),
     "standing": Term(
         "Not a finding",
-        r"within noise|too slight to count|part of another finding|due to a fault|untested",
+        r"within noise(?! of)|too slight to count|part of another finding|due to a fault|untested",
         "Some kind of image always differs most, and we show it even if it is no finding. It may "
         "be within noise, too slight to count, part of another finding, or due to a fault "
         "throughout. It is untested if the sets have too little in common, or one has no images.",

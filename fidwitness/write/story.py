@@ -1,7 +1,9 @@
 """A training run in sentences, for the screen and the page."""
 
+from collections.abc import Mapping
+
 from fidwitness.results.base import Check
-from fidwitness.results.batch import Batch, Spell, Track
+from fidwitness.results.batch import Batch, Event, Spell, Track
 from fidwitness.write import words
 
 STRAYS = "Images that resemble no real"
@@ -67,10 +69,14 @@ def verdict(result: Batch) -> list[str]:
     return lines
 
 
-def events(result: Batch) -> list[str]:
-    """Return a line for each fault and mode to which anything happened."""
+def events(result: Batch, short: Mapping[str, str] = {}) -> list[str]:
+    """Return a line for each fault and mode to which anything happened, with any `short` names."""
+
+    def told(event: Event) -> str:
+        return when(event.kind, short.get(event.checkpoint, event.checkpoint))
+
     return [
-        f"{title}: {', '.join(when(event.kind, event.checkpoint) for event in each.events)}."
+        f"{title}: {', '.join(map(told, each.events))}."
         for title, each in _followed(result)
         if each.events
     ]
