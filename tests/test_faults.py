@@ -29,6 +29,10 @@ import fidwitness.encoders.encoder, fidwitness.encoders.inception
 from fidwitness.cli.main import run
 from fidwitness.store import shards
 
+from fidwitness.write import pages
+
+for name in pages._environment().list_templates():
+    pages._environment().get_template(name)
 shards._SAVE_EVERY = 0
 random.seed(0)
 
@@ -48,7 +52,10 @@ for attempt in range(60):
     child = start(f"run-{attempt}")
     time.sleep(random.uniform(0.1, 1) * whole)
     os.kill(child, signal.SIGKILL)
-    kills += os.WIFSIGNALED(os.waitpid(child, 0)[1])
+    if not os.WIFSIGNALED(os.waitpid(child, 0)[1]):
+        whole *= 0.7  # the first run was slowed by other work
+        continue
+    kills += 1
     assert os.waitpid(start(f"run-{attempt}"), 0)[1] == 0
     if kills == 20:
         break
