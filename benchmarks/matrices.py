@@ -14,6 +14,8 @@ from fidwitness.store import files
 
 def write(table, work):
     codes = np.load(table)["codes"].astype(np.float32)
+    if len(codes) < 20_000:
+        sys.exit(f"{table} has {len(codes):,} codes. Prepare it with --cifar-count 20000.")
     for side, part in (("real", codes[:10_000]), ("fake", codes[10_000:20_000])):
         moments = moments_of(part)
         np.save(Path(work, f"{side}-codes.npy"), part)

@@ -55,7 +55,7 @@ def main():
         "--faces", type=Path, help="drawn faces, with hair and eyes in metadata.csv"
     )
     parser.add_argument("--generated", type=Path, nargs="*", default=[], help=".npz of samples")
-    parser.add_argument("--cifar-count", type=int, default=14_000, help="up to 60,000")
+    parser.add_argument("--cifar-count", type=int, default=20_000, help="up to 60,000")
     parser.add_argument("--fashion-count", type=int, default=6000, help="up to 20,000")
     parser.add_argument("--words", action="store_true", help="also for the naming study")
     parser.add_argument("--weights", type=Path)

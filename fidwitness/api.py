@@ -5,16 +5,16 @@ The options from `encoder` on are shared: `start` reads them from a function's `
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from fidwitness import analyse, examine, load, write
 from fidwitness.cached.analyse import CachedAnalysis
 from fidwitness.cached.examine import cached_classes, cached_spoiled
-from fidwitness.cached.gallery import cached_film, cached_gallery, cached_heat
+from fidwitness.cached.gallery import cached_film, cached_gallery, cached_heat, cached_rows
 from fidwitness.cached.words import CachedWords
 from fidwitness.codeset import MomentSet, Spoiled
 from fidwitness.errors import InputError, check_choice, option
@@ -226,7 +226,7 @@ def _finished(
     """Add what tables, a training set and a baseline show, then the names, and sum it all up."""
     result, changed = analysis.with_attributes(result, sets["real"], sets["fake"]), None
     if "train" in sets:
-        result = analysis.with_training_set(result, sets["fake"], sets["train"])
+        result = analysis.with_training_set(result, sets)
     if "baseline" in sets:
         result = analyse.with_changes(result, *(changed := analysis.against_baseline(result, sets)))
     if wording:
@@ -274,10 +274,9 @@ def stats(
             load.Labelling(labels, None, metadata).attach(run, opened, "labels")
         write.claim_file(out, ".npz", opened)
         write.claim_file(codes := _path("codes", codes), ".npy", opened)
-        loader, for_adm = load.Loader(run, [opened]), run.settings.preset == "adm"
-        if for_adm:
-            load.require_metric("sfid", loader)
-            loader.extras = [*loader.extras, "spatial"]
+        for_adm = run.settings.preset == "adm"
+        loader = load.Loader(run, [opened], extras=["summaries", *["spatial"] * for_adm])
+        load.require_metrics(["sfid"] * for_adm, loader)
         analysis = CachedAnalysis(loader.network)
         images = analysis.with_moments(loader.load(opened))
         score, per_image = analysis.inception_score(images), not moments_only
@@ -400,22 +399,21 @@ def batch(
         reals, analysis = series.reals, CachedAnalysis(series.network)
         modes, attributes = analysis.modes(reals), analysis.attributes(reals)
 
-        def sets(name: str) -> Sets:
+        def sets_of(name: str) -> Sets:
             return analysis.with_originals({**series.shared, "fake": series.load(name)})
 
-        def measure(name: str) -> analyse.Checkpoint:
-            result = _finished(analysis, sets(name), _unsimulated(analysis, sets(name)))[0]
-            return analysis.summed_up(result, reals, series.load(name))
+        def measure(sets: Callable[[], Sets]) -> analyse.Checkpoint:
+            result = _finished(analysis, sets(), _unsimulated(analysis, sets()))[0]
+            return analysis.summed_up(result, reals, sets()["fake"].with_codes("ranking"))
 
         keys, done, estimates = {}, dict[str, analyse.Checkpoint](), {}
         for name in series.opened:
             with series.attempt(name):
                 key = keys[name] = series.key(name)
-                found = analysis.checkpoint(key, reals, name, partial(measure, name))
+                sets = cache(partial(sets_of, name))
+                found = analysis.checkpoint(key, reals, name, partial(measure, sets))
                 if not report.has(found.result, key):
-                    gallery = cached_gallery(
-                        series.network, found.result, sets(name), analyse.BRIEF
-                    )
+                    gallery = cached_gallery(series.network, found.result, sets(), analyse.BRIEF)
                     report.add(found.result, key, gallery)
                 done[name] = found
         least = min((each.result.fake.count or 0 for each in done.values()), default=0)
@@ -471,7 +469,9 @@ def test(
         loader = load.Loader(run, sources, may_fall_back=True)
         sets = loader.load_all()
         result = CachedAnalysis(loader.network).test(sets["real"], sets["fake"], request)
-        return write.test_report(out, result, examine.gallery(result, sets)) if out else result
+        if out is None:
+            return result
+        return write.test_report(out, result, cached_rows(run.cache, result, sets))
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # or pytest would run it wherever it is imported
@@ -518,7 +518,9 @@ def reweight(
         loader = load.Loader(run, [reals, fakes], may_fall_back=True)
         sets = loader.load_all()
         result = CachedAnalysis(loader.network).reweight(sets["real"], sets["fake"], request)
-        return write.weights_report(out, result, examine.gallery(result, sets)) if out else result
+        if out is None:
+            return result
+        return write.weights_report(out, result, cached_rows(run.cache, result, sets))
 
 
 def _path(keyword: str, value: FilePath | None) -> Path | None:
@@ -555,10 +557,10 @@ def cache_prune(
 
 
 def _cache_info(settings: Settings, freed: int) -> CacheInfo:
-    cache, sizes = Cache(settings.cache_dir), Counter[str]()
-    for entry in (entries := cache.entries()):
+    store, sizes = Cache(settings.cache_dir), Counter[str]()
+    for entry in (entries := store.entries()):
         sizes[entry.kind] += entry.size
     by_kind = dict(sizes.most_common())
     return CacheInfo(
-        str(cache.root), settings.cache_limit, len(entries), sizes.total(), by_kind, freed
+        str(store.root), settings.cache_limit, len(entries), sizes.total(), by_kind, freed
     )

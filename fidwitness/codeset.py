@@ -95,6 +95,7 @@ class MomentSet:
 class CodeSet(MomentSet):
     codes: np.ndarray  # (n, width), in name order
     spatial: np.ndarray | None = None  # sFID's features, if they were asked for
+    of_the_reals: bool = False  # it is no training set, but those of the reals that may be copied
 
     @cached_property
     def order(self) -> np.ndarray:

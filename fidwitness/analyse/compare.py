@@ -167,15 +167,13 @@ def with_training_set(
     fake: CodeSet,
     among: tuple[Duplicates, Duplicates],
     copy_of: np.ndarray,
-    named: bool,
 ) -> Comparison:
     """Return `result` with the copies of a training set in place of those of the reals.
 
-    `among` holds the duplicates within the training set, and within the fakes. Unless the user
-    `named` that set, it is the part of some very many reals that might have been copied.
+    `among` holds the duplicates within the training set, and within the fakes.
     """
     other = train.fingerprint != result.real.fingerprint  # then copies of the reals keep their note
-    meant = result.reconstructs and not other
+    meant, named = result.reconstructs and not other, not train.of_the_reals
     return replace(
         result,
         train=Side.of(train) if named else None,

@@ -26,6 +26,7 @@ _USUAL = {
     "torch-fidelity": ("fid", "is", "kid", "precision", "recall"),
     "clean-fid": ("fid", "kid"),
 }
+_KID_OVER_SUBSETS = ("torch-fidelity", "clean-fid")
 OF_NEIGHBOURS = ("precision", "recall", "density", "coverage")
 
 
@@ -76,14 +77,14 @@ class Scoring:
             found["cmmd"] = cmmd(real.codes, fake.codes)
         if self.searches:
             found |= _of_neighbours(self.searched(real), fake.codes, within, backend, self.metrics)
-        if "kid" in self.metrics and self.preset in _USUAL.keys() - {"pytorch-fid"}:
+        if "kid" in self.metrics and self.preset in _KID_OVER_SUBSETS:
             rng = np.random.RandomState(2020 if self.preset == "torch-fidelity" else self.seed)
             found["kid"], found["kid_std"] = kid.over_subsets(real.codes, fake.codes, rng)
         return found
 
     @property
     def searches(self) -> bool:
-        of_all_pairs = "kid" in self.metrics and self.preset not in ("torch-fidelity", "clean-fid")
+        of_all_pairs = "kid" in self.metrics and self.preset not in _KID_OVER_SUBSETS
         return of_all_pairs or not set(self.metrics).isdisjoint(OF_NEIGHBOURS)
 
     def searched(self, real: CodeSet) -> np.ndarray:

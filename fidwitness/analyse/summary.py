@@ -1,11 +1,12 @@
 """The answer, in at most three sentences, worst first. Each follows from a test that was passed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, islice
 
 from fidwitness.analyse.faults import spread
 from fidwitness.codeset import FEW_IMAGES
+from fidwitness.results.base import listed
 from fidwitness.results.comparison import ClassRow, Comparison
 from fidwitness.results.fault import Fault
 from fidwitness.results.witness import Witness
@@ -46,14 +47,14 @@ def _throughout(result: Comparison) -> Iterator[str]:
     for of_spread, run in groupby(result.overall, key=lambda fault: fault.kind in spread.KINDS):
         faults = list(run)
         if of_spread:
-            yield f"The fakes {_listed([_with_evidence(fault, result) for fault in faults])}."
+            yield f"The fakes {listed([_with_evidence(fault, result) for fault in faults])}."
             continue
         opening = (
             "The fakes differ from the reals"
             if faults[0] is result.overall[0]
             else "They also differ"
         )
-        named = _listed([_with_evidence(fault, result) for fault in faults[:_ITEMS]])
+        named = listed([_with_evidence(fault, result) for fault in faults[:_ITEMS]])
         if (rest := result.unexplained) is None or rest < 2 * result.unexplained_error + 1 / _STEPS:
             yield f"{opening} throughout: they {named}."
         elif rest > _MOSTLY and faults[0] is result.overall[0]:
@@ -101,7 +102,7 @@ def _in_places(result: Comparison) -> Iterator[str]:
 
 def _answers(result: Comparison) -> Iterator[str]:
     clauses = [
-        f"{amount} of {_listed(texts)}"
+        f"{amount} of {listed(texts)}"
         for side, amount in (("under", "less"), ("over", "more"))
         if (
             texts := [f'"{q.text}"' for q in result.questions if q.significant and q.side == side][
@@ -142,8 +143,3 @@ def _sizes(real: float | None, fake: float | None, estimated: bool = False) -> s
 
 def percent(share: float | None) -> str:
     return format(share or 0, ".1%" if 0 < (share or 0) < 0.095 else ".0%")
-
-
-def _listed(items: Sequence[str]) -> str:
-    joint = ", and " if len(items) > 2 or "," in items[0] else " and "
-    return joint.join(filter(None, [", ".join(items[:-1]), items[-1]]))

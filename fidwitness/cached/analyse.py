@@ -220,19 +220,20 @@ class CachedAnalysis:
         for each in samples:
             with watched(among.whole.codes, self._task, f"Sifting {among.source} for copies"):
                 found.append(self._step("suspects", np.ndarray, originals.suspects, among, each))
-        return sets | {"train": originals.with_suspects(among.with_codes("copies"), found)}
+        kept = originals.with_suspects(among.with_codes("copies"), found)
+        return sets | {"train": replace(kept, of_the_reals="train" not in sets)}
 
-    def with_training_set(
-        self, result: Comparison, fake: MomentSet, train: MomentSet
-    ) -> Comparison:
-        named = not (result.real.source == train.source and train.count != len(train.names))
-        among_these, fakes = (each.with_codes("a search for copies") for each in (train, fake))
+    def with_training_set(self, result: Comparison, sets: dict[str, MomentSet]) -> Comparison:
+        train, fake = (sets[role].with_codes("a search for copies") for role in ("train", "fake"))
         with self._task(f"Looking for copies of {train.source}"):
             with self.run.cache.pinning():
-                among = self._duplicates(among_these)
-            copy_of = self._copies(among_these, fakes, among)
-            within = among, self._duplicates(fakes)
-        return compare.with_training_set(result, among_these, fakes, within, copy_of, named)
+                among = self._duplicates(train)
+            copy_of = self._copies(train, fake, among)
+            if isinstance(real := sets["real"], CodeSet):  # then the comparison has found them
+                own = self._neighbours(real, fake).fakes
+            else:
+                own = self._duplicates(fake)
+        return compare.with_training_set(result, train, fake, (among, own), copy_of)
 
     def against_baseline(
         self, result: Comparison, sets: dict[str, MomentSet]

@@ -10,7 +10,7 @@ from fidwitness.codeset import MomentSet, fingerprint
 from fidwitness.examine import heat, pictures
 from fidwitness.examine.pictures import Size
 from fidwitness.results.atlas import Atlas
-from fidwitness.results.base import Shown
+from fidwitness.results.base import Record, Shown
 from fidwitness.results.batch import Batch, Film
 from fidwitness.results.comparison import Comparison
 from fidwitness.results.gallery import Gallery, Picture
@@ -34,6 +34,12 @@ def cached_gallery(network: Network, result: Comparison, sets: Sets, room: int) 
         found = _fetched(cache, pixels, shown, pictures.in_rows(len(shown)))
         found |= _fetched(cache, pixels, charted.more, pictures.further(len(charted.more)))
     return Gallery(found, charted)
+
+
+def cached_rows(cache: Cache, result: Record, sets: Sets) -> Gallery:
+    """Return just the pictures in a result's rows."""
+    pixels = {side: _pixels(each) for side, each in sets.items()}
+    return Gallery(_fetched(cache, pixels, result.shown, pictures.in_rows(len(result.shown))))
 
 
 def cached_film(

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -21,7 +21,6 @@ from fidwitness.encoders.inception import Inception
 from fidwitness.encoders.models import Forward
 from fidwitness.errors import InputError, OutOfDeviceMemory, option
 from fidwitness.protocol import Protocol
-from fidwitness.workers import ordered_map
 
 # Above this many pixels an image is smaller as network input than as bytes, so the thread that
 # decoded it resizes it, and a batch of photographs takes no more memory than any other.
@@ -71,9 +70,7 @@ class Encoder:
         self, work: Callable[[A], B], tasks: Iterable[A], threads: int
     ) -> Generator[B]:
         """Map work that uses the encoder over threads of our own, leaving the caller's as it is."""
-        results = ordered_map(work, tasks, threads, lambda: torch_state.start_stream(self.device))
-        with self.running(), closing(results):
-            yield from results
+        return torch_state.in_streams(self.device, self.running(), work, tasks, threads)
 
     def stage(self, images: Any) -> Tensor:
         """Return a list or an array of uint8 images of one size, ready to be sent to the device."""

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,6 @@ from transformers import SiglipConfig, SiglipModel
 from fidwitness.encoders import devices, torch_state
 from fidwitness.encoders.convolution import onednn_computes
 from fidwitness.encoders.host import Host
-from fidwitness.workers import ordered_map
 
 # It was trained at 224 pixels. This takes half the time, and so doubles the images that a test can
 # have, for a few points of accuracy on each. At 128 it fails.
@@ -56,9 +55,7 @@ class Siglip:
     def in_streams[A, B](
         self, work: Callable[[A], B], tasks: Iterable[A], threads: int
     ) -> Generator[B]:
-        results = ordered_map(work, tasks, threads, lambda: torch_state.start_stream(self.device))
-        with devices.memory_errors(), closing(results):
-            yield from results
+        return torch_state.in_streams(self.device, devices.memory_errors(), work, tasks, threads)
 
     def images(self, images: Sequence[np.ndarray]) -> np.ndarray:
         """Return unit vectors (n, 768) for uint8 images (h, w, 3)."""

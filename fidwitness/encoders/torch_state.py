@@ -1,14 +1,22 @@
 """The torch settings that we need, in a process where a training loop may have its own."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 from typing import Any
 
 import torch
 
 from fidwitness.borrowing import shared_by_threads
+from fidwitness.workers import ordered_map
 
 _backends: Any = torch.backends
 _thread_count = threading.Lock()
@@ -27,7 +35,19 @@ def exact(device: torch.device) -> Iterator[None]:
         yield
 
 
-def start_stream(device: torch.device) -> None:
+def in_streams[A, B](
+    device: torch.device,
+    within: AbstractContextManager,
+    work: Callable[[A], B],
+    tasks: Iterable[A],
+    threads: int,
+) -> Generator[B]:
+    results = ordered_map(work, tasks, threads, partial(_start_stream, device))
+    with within, closing(results):
+        yield from results
+
+
+def _start_stream(device: torch.device) -> None:
     """Give the calling thread, which must be one of ours, one core and this device.
 
     Each thread has its own count, but setting it also sets the one that new threads start with.

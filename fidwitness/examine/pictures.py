@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,8 @@ from PIL import Image
 
 from fidwitness.codeset import MomentSet
 from fidwitness.errors import InputError, option
-from fidwitness.results.base import Record, Shown
-from fidwitness.results.gallery import Gallery, Picture
+from fidwitness.results.base import Shown
+from fidwitness.results.gallery import Picture
 from fidwitness.sources.decode import decode
 from fidwitness.sources.pictures import THUMBNAIL_ARRAYS, ImageSet, Selection, ThumbnailSet
 from fidwitness.workers import cores, ordered_map
@@ -46,15 +46,6 @@ def further(count: int) -> Size:
 
 
 _STORED = Size(128, qualities=(88,))
-
-
-def gallery(result: Record, sets: Mapping[str, MomentSet]) -> Gallery:
-    """Fetch the pictures of the images that a result shows."""
-    shown, found = result.shown, dict[Shown, Picture]()
-    for side, wanted in by_side(shown).items():
-        fetched = fetch(sets[side], wanted, in_rows(len(shown)))
-        found |= {wanted[row]: picture for row, picture in fetched.items()}
-    return Gallery(found)
 
 
 def by_side(images: Iterable[Shown]) -> dict[str, dict[int, Shown]]:

@@ -50,8 +50,15 @@ class UnreadableImages(InputError):
 class Loader:
     """Loads sources under the one protocol that they and the options agree on."""
 
-    def __init__(self, run: Run, sources: Sequence[Source], may_fall_back: bool = False) -> None:
-        self.run, self.sources = run, sources
+    def __init__(
+        self,
+        run: Run,
+        sources: Sequence[Source],
+        may_fall_back: bool = False,
+        extras: Sequence[str] = ("summaries",),
+    ) -> None:
+        """`extras` is what to get of each image, besides its code and its facts."""
+        self.run, self.sources, self.extras = run, sources, extras
         self.network = agreement.agree(run, sources, may_fall_back)
         self.settings, self.observer = run.settings, run.observer
         self.protocol = self.network.protocol
@@ -59,7 +66,6 @@ class Loader:
         # These are of the pixels alone, so all encoders share them.
         self.summaries = Shards(run.cache, f"summaries-{self.protocol.pixels_key}")
         self.spatial = Shards(run.cache, f"spatial-{self.protocol.key}")
-        self.extras = ["summaries"]  # what to get of each image, besides its code and its facts
         self._fast_checked = self.protocol.precision == "exact"
         self._hashed: dict[Images, Hashes] = {}
 

@@ -8,6 +8,7 @@ from fidwitness.errors import InputError, option
 from fidwitness.load import agreement
 from fidwitness.load.loader import Loader
 from fidwitness.load.opening import as_given, by_name, open_source
+from fidwitness.maths.inception_score import FEWEST
 from fidwitness.results.scores import METRICS
 from fidwitness.runtime.run import Run
 from fidwitness.runtime.settings import path_of
@@ -39,15 +40,13 @@ def loaders(
         raise InputError(f"{option('metric_weights')}: name a file for any of {', '.join(own)}.")
     found = []
     if usual := [name for name in metrics if name not in own]:
-        loader = Loader(run, sources)
-        if lacking := {name: why for name in usual if (why := _lacking(name, loader))}:
-            lines = [f"{METRICS[name].title} cannot be had: {why}" for name, why in lacking.items()]
-            if asked:
-                raise InputError("\n".join(lines))
-            for line in lines:
-                run.observer.notice(line)
-        usual = [name for name in usual if name not in lacking]
-        loader.extras = ["spatial"] * ("sfid" in usual)
+        loader = Loader(run, sources, extras=["spatial"] * ("sfid" in usual))
+        require_metrics(usual if asked else [], loader)
+        for name, why in _refusals(usual, loader).items():
+            run.observer.notice(why)
+            usual.remove(name)
+            if name == "sfid":
+                loader = Loader(run, sources, extras=[])
         found.append((loader, tuple(usual)))
     for name in filter(own.__contains__, metrics):
         _require_images(name, sources)
@@ -55,12 +54,11 @@ def loaders(
         settings = replace(run.settings, encoder=METRICS[name].encoder, weights=file)
         try:
             loader = Loader(
-                replace(run, settings=replace(settings, resize=None, dims=None)), sources
+                replace(run, settings=replace(settings, resize=None, dims=None)), sources, extras=[]
             )
         except InputError as error:
             remedy = option("metric_weights", f"{name}=FILE")
             raise InputError(str(error).replace(option("weights"), remedy)) from error
-        loader.extras = []
         found.append((loader, (name,)))
     for loader, _ in found:
         for source in sources:
@@ -68,9 +66,14 @@ def loaders(
     return found
 
 
-def require_metric(name: str, loader: Loader) -> None:
-    if why := _lacking(name, loader):
-        raise InputError(f"{METRICS[name].title} cannot be had: {why}")
+def require_metrics(names: Iterable[str], loader: Loader) -> None:
+    if refusals := _refusals(names, loader):
+        raise InputError("\n".join(refusals.values()))
+
+
+def _refusals(names: Iterable[str], loader: Loader) -> dict[str, str]:
+    lacking = {name: why for name in names if (why := _lacking(name, loader))}
+    return {name: f"{METRICS[name].title} cannot be had: {why}" for name, why in lacking.items()}
 
 
 def _lacking(name: str, loader: Loader) -> str | None:
@@ -83,8 +86,9 @@ def _lacking(name: str, loader: Loader) -> str | None:
                 f"{source.name} has no spatial features. Give its images, or make the file with "
                 f"`fidwitness stats` and {option('preset', 'adm')}."
             )
-        if name == "is" and loader.settings.preset != "adm" and 0 < len(source.names) < 20:
-            return f"its ten splits need 20 images, and {source.name} has {len(source.names)}."
+        count = len(source.names)
+        if name == "is" and loader.settings.preset != "adm" and 0 < count < FEWEST:
+            return f"its ten splits need {FEWEST} images, and {source.name} has {count}."
         stored = (
             name == "is" and isinstance(source, ReferenceFile) and source.header.inception_score
         )

@@ -5,6 +5,7 @@ import numpy as np
 from fidwitness.maths.moments import blocks
 
 _SPLITS, _GROUP = 10, 5000
+FEWEST = 2 * _SPLITS  # images
 
 
 def inception_score(codes: np.ndarray, weight: np.ndarray) -> tuple[float, float] | None:
@@ -13,7 +14,7 @@ def inception_score(codes: np.ndarray, weight: np.ndarray) -> tuple[float, float
     The logits are `codes` (n, d) times `weight` (classes, d), without the bias, as in the original.
     The shuffle is torch-fidelity's, so that the two tools agree.
     """
-    if (count := len(codes)) < 2 * _SPLITS:
+    if (count := len(codes)) < FEWEST:
         return None
     order = np.random.RandomState(2020).permutation(count)
     splits = np.split(order, [split * count // _SPLITS for split in range(1, _SPLITS)])

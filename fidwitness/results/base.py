@@ -146,3 +146,8 @@ def top(scores: np.ndarray, count: int = SHOWN) -> list[int]:
     """Return the rows of the highest scores, highest first, passing over NaN."""
     rows = np.argsort(-scores, kind="stable")[:count]
     return rows[~np.isnan(scores[rows])].tolist()
+
+
+def listed(items: Sequence[str]) -> str:
+    joint = ", and " if len(items) > 2 or "," in items[0] else " and "
+    return joint.join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -2,11 +2,10 @@
 
 import math
 import sys
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, groupby, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from fidwitness.sources import listing, stacks
 from fidwitness.sources import pixel_range as ranges
 from fidwitness.sources.limits import MAX_CODE_WIDTH, MAX_PIXELS, check_count
 from fidwitness.sources.source import Codes, Given, Images, Item, Kind, stamps_of
+from fidwitness.sources.spans import Spans
 
 _CHANNELS = (1, 3, 4)
 
@@ -83,8 +83,8 @@ class Arrays(Images):
 
     def __init__(self, given: Given, parts: list[Part]) -> None:
         self.parts, self.counts = parts, [part.stack.shape[0] for part in parts]
-        self.starts = list(accumulate(self.counts, initial=0))
-        check_count(given.name, self.starts[-1])
+        self.spans = Spans(self.counts)
+        check_count(given.name, self.spans.total)
         labels = [
             label
             for part, count in zip(parts, self.counts, strict=True)
@@ -128,19 +128,16 @@ class Arrays(Images):
         return f"{super().identity} {self.pixel_range}"
 
     def locate(self, row: int) -> str:
-        part = self.parts[number := self._part_of(row)]
-        return part.given.name + ("" if part.single else f"[{row - self.starts[number]}]")
+        number, own = self.spans.place(row)
+        return self.parts[number].given.name + ("" if self.parts[number].single else f"[{own}]")
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         for row, image in zip(rows, self._images(rows), strict=True):
             yield row, ranges.to_uint8(self.locate(row), image, self.pixel_range)
 
-    def _part_of(self, row: int) -> int:
-        return bisect_right(self.starts, row) - 1
-
     def _images(self, rows: Sequence[int]) -> Iterator[np.ndarray]:
-        for number, own in groupby(rows, self._part_of):
-            yield from self.parts[number].images([row - self.starts[number] for row in own])
+        for number, own in self.spans.by_part(rows):
+            yield from self.parts[number].images(own)
 
 
 def _first(images: Iterator[np.ndarray]) -> np.ndarray:

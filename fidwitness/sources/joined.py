@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -16,6 +15,7 @@ from fidwitness.sources import archive, listing, npz, parquet, reference, stacks
 from fidwitness.sources.arrays import Arrays, Part, holds_one_image
 from fidwitness.sources.limits import check_count
 from fidwitness.sources.source import Given, Images, Item, stamps_of, text
+from fidwitness.sources.spans import Spans
 
 _SPLIT = re.compile(r"(?:^|/)(train|test|val|valid|validation|dev)(?=[-_./\d])")
 _SERIES = re.compile(r"(.*)-\d+-of-(\d+)")
@@ -112,8 +112,8 @@ class _ArrayFiles(Arrays):
 class _Packed(Images):
     def __init__(self, given: Given, parts: dict[str, Images]) -> None:
         self.parts = list(parts.values())
-        self.starts = np.cumsum([0, *(len(part.names) for part in self.parts)])
-        check_count(given.name, self.starts[-1])
+        self.spans = Spans(len(part.names) for part in self.parts)
+        check_count(given.name, self.spans.total)
         pairs = [(text(file), name) for file, part in parts.items() for name in part.names]
         by_folder = listing.folder_labels(
             [f"{file.rpartition('/')[0]}/{name}" for file, name in pairs]
@@ -128,16 +128,13 @@ class _Packed(Images):
         }
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
-        for number, own in groupby(rows, self._part_of):
-            start = int(self.starts[number])
-            for row, item in self.parts[number].items([row - start for row in own]):
-                yield start + row, item
-
-    def _part_of(self, row: int) -> int:
-        return int(np.searchsorted(self.starts, row, "right")) - 1
+        for number, own in self.spans.by_part(rows):
+            for row, item in self.parts[number].items(own):
+                yield self.spans.starts[number] + row, item
 
     def stamps(self) -> np.ndarray:
         return np.vstack([part.stamps() for part in self.parts])
 
     def locate(self, row: int) -> str:
-        return self.parts[number := self._part_of(row)].locate(row - self.starts[number])
+        number, own = self.spans.place(row)
+        return self.parts[number].locate(own)

@@ -1,15 +1,14 @@
 """Parquet files as Hugging Face's datasets writes them: a column of image files, and labels."""
 
 import json
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from itertools import accumulate, groupby
 from typing import Any
 
 from fidwitness.errors import InputError, reading
 from fidwitness.sources.limits import check_count
 from fidwitness.sources.source import Given, Images, Item, Kind, stamps_of
+from fidwitness.sources.spans import Spans
 
 _REMEDY = "Download or write it again."
 _LABELS = ("label", "labels", "class", "fine_label")
@@ -27,9 +26,9 @@ class Parquet(Images):
         with reading(self.name, "the parquet file", _REMEDY), self._opened() as file:
             check_count(self.name, file.metadata.num_rows)
             sizes = (file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))
-            self.starts = list(accumulate(sizes, initial=0))
+            self.spans = Spans(sizes)
             self.column = self._image_column(file.schema_arrow)
-            self.names = list(map(str, range(self.starts[-1])))
+            self.names = list(map(str, range(self.spans.total)))
             self.stated_labels = _labels(file)
         self.labels = list(self.stated_labels or [None] * len(self.names))
 
@@ -55,8 +54,9 @@ class Parquet(Images):
 
     def items(self, rows: Sequence[int]) -> Iterator[tuple[int, Item]]:
         with reading(self.name, "the parquet file", _REMEDY), self._opened() as file:
-            for group, own in groupby(rows, lambda row: bisect_right(self.starts, row) - 1):
-                wanted, start = set(own), self.starts[group]
+            for group, own in self.spans.by_part(rows):
+                start = self.spans.starts[group]
+                wanted = {start + row for row in own}
                 for batch in file.iter_batches(16, [group], [self.column], use_threads=False):
                     for row in sorted(wanted.intersection(range(start, start + len(batch)))):
                         yield row, self._content(row, batch.column(0)[row - start].as_py())

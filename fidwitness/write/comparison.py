@@ -44,37 +44,44 @@ def with_sheets[R: Comparison](result: R, folder: str = "") -> R:
 
 def files(result: Comparison, gallery: Gallery) -> dict[str, str | bytes]:
     """Return every file of a result `with_sheets`, by relative name."""
-    evidence = Evidence.of(result, gallery)
-    sets = _map(gallery, evidence)[0]
+    parts = _Parts(result, gallery)
+    evidence = parts.evidence
     with ThreadPoolExecutor(min(cores(), 4)) as pool:  # Pillow works while Jinja does
         drawing = {
             f"sheets/{s.name}.png": pool.submit(sheets.draw, s) for s in evidence.with_sheets
         }
         figures = pages.figures(
-            [*evidence.with_sheets, evidence.sample], {"map": sets} if sets else {}
+            [*evidence.with_sheets, evidence.sample], {"map": parts.map} if parts.map else {}
         )
-        texts = (page(result, gallery, evidence), _scores(result), result.to_json() + "\n")
+        texts = (parts.page(), _scores(result), result.to_json() + "\n")
     drawn = {name: sheet.result() for name, sheet in drawing.items()}
     named = dict(zip(COMPARISON_FILES, texts, strict=True))
-    return {**drawn, **figures, **paper.of_comparison(result), **named}
+    return {**drawn, **figures, **parts.paper, **named}
 
 
-def page(result: Comparison, gallery: Gallery, evidence: Evidence | None = None) -> str:
-    evidence = evidence or Evidence.of(result, gallery)
-    explorer = Explorer(gallery, (tile for section in evidence.every for tile in section.tiles))
-    sets, marked = _map(gallery, evidence)
-    return pages.render(
-        "comparison.html",
-        result=result,
-        evidence=evidence,
-        rules=list(changes.explaining(result)) if isinstance(result, Gate) else [],
-        atlas=gallery.atlas,
-        map=sets,
-        marked=marked,
-        numbers=explorer.numbers,
-        paper=paper.of_comparison(result),
-        data=explorer.of_comparison(result, evidence.every, sets),
-    )
+def page(result: Comparison, gallery: Gallery) -> str:
+    return _Parts(result, gallery).page()
+
+
+class _Parts:
+    """What the page shares with the files beside it."""
+
+    def __init__(self, result: Comparison, gallery: Gallery) -> None:
+        self.result, self.gallery = result, gallery
+        self.evidence, self.paper = Evidence.of(result, gallery), paper.of_comparison(result)
+        self.map, self.marked = _map(gallery, self.evidence)
+
+    def page(self) -> str:
+        result, sections = self.result, self.evidence.every
+        explorer = Explorer(self.gallery, (tile for section in sections for tile in section.tiles))
+        return pages.render(
+            "comparison.html",
+            **vars(self),
+            rules=list(changes.explaining(result)) if isinstance(result, Gate) else [],
+            atlas=self.gallery.atlas,
+            numbers=explorer.numbers,
+            data=explorer.of_comparison(result, sections, self.map),
+        )
 
 
 def _map(gallery: Gallery, evidence: Evidence) -> tuple[plots.Plot | None, dict[str, Section]]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fidwitness.results.base import listed
 from fidwitness.results.scores import METRICS, Score, Scores
-from fidwitness.write import paper, tables, words
+from fidwitness.write import paper, tables
 
 FORMATS = ("text", "markdown", "latex", "csv")
 _ARROWS = {True: " ↑", False: " ↓"}
@@ -57,7 +58,7 @@ def _method(result: Scores) -> Iterator[str]:
     counts = sorted({row.count for row in result.scores if row.count})
     fakes = paper.generated(counts) + " for each row" * (len(result.scores) > 1)
     titles = [_IN_PROSE.get(title, title) for title in (_title(name, result) for name in names)]
-    yield paper.computed(result, words.listed(titles), result.real, fakes)
+    yield paper.computed(result, listed(titles), result.real, fakes)
     if own := [name for name in names if name not in result.protocols]:
         yield paper.features(result.protocol, "The", any(n in _NOT_FID for n in own))
     for name, protocol in result.protocols.items():
@@ -75,6 +76,6 @@ def _method(result: Scores) -> Iterator[str]:
     for pair, k in ((("precision", "recall"), 3), (("density", "coverage"), 5)):
         if used := [name for name in pair if name in names]:
             verb = "use" if len(used) > 1 else "uses"
-            yield f"{words.listed(used).capitalize()} {verb} {k} neighbours{reals}."
+            yield f"{listed(used).capitalize()} {verb} {k} neighbours{reals}."
     if any(str(METRICS[name].error).endswith("standard_error") for name in names):
         yield "After a Fréchet distance, ± is its standard error."

@@ -228,10 +228,6 @@ def first_few(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def pin(name: str) -> str:
     """Return a witness's short name: R1 for the first that is too rare, C1 for too common."""
     return name.replace("under-", "R").replace("over-", "C")
