@@ -40,9 +40,11 @@ class Partition:
 
     def margins(self, points: np.ndarray) -> np.ndarray:
         """Return each cell's score less the best other's, (n, cells): positive only inside it."""
-        scores = self.scores(points)
-        second, best = np.partition(scores, -2, axis=1)[:, -2:].T
-        return scores - np.where(scores == best[:, None], second[:, None], best[:, None])
+        found = self.scores(points)
+        for rows in blocks(len(points)):
+            second, best = np.partition(found[rows], -2, axis=1)[:, -2:].T[..., None]
+            found[rows] -= np.where(found[rows] == best, second, best)
+        return found
 
 
 def cell_means(points: np.ndarray, cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

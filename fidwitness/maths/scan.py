@@ -96,8 +96,12 @@ def both_ways(
 def _spread(family: Family) -> np.ndarray | float:
     if family.scores.dtype == bool or not family.testable.any():
         return 1.0
-    scores = family.scores[family.testable].astype(np.float64)
-    return shares.spread(scores.mean(axis=0), np.mean(scores**2, axis=0)).astype(np.float32)
+    scores, weights = family.scores, family.testable / family.testable.sum()
+    mean, square = (
+        np.einsum("i,ij", weights, scores),
+        np.einsum("i,ij,ij->j", weights, scores, scores),
+    )
+    return shares.spread(mean, square).astype(np.float32)
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
