@@ -37,6 +37,16 @@ def test_each_mismatch_is_named_alone(cli, images, suffix, kind, phrase):
     assert phrase in found[kind]["message"]
 
 
+def test_losing_the_warm_images_is_no_swap(cli):
+    """The mean of red less blue changes sign all the same."""
+    skies = [(128 + pictures(20, seed=seed) / 2) * [0.75, 0.9, 1] for seed in (2, 3)]
+    real, fake = np.vstack([REAL * [1, 0.8, 0.2], skies[0][:12]]), skies[1]
+    tints = [np.mean(side[..., 0] - side[..., 2]) for side in (real, fake)]
+    assert -3 < tints[0] / tints[1] < -1 / 3
+    sides = save("real", real.astype(np.uint8)), save("fake", fake.astype(np.uint8))
+    assert "channel-swap" not in checks(cli, *sides)
+
+
 def test_compare_and_batch_say_so_on_screen_and_in_the_opening_of_the_report(cli):
     sides = save("real", REAL), save("fake", FAKE, ".jpg")
     assert "JPEG (quality 75)" in cli("compare", *sides).out

@@ -6,6 +6,7 @@ import numpy as np
 
 from fidwitness.analyse.pair import Pair
 from fidwitness.codeset import FEW_IMAGES, MomentSet
+from fidwitness.maths import colours
 from fidwitness.maths.duplicates import exact_copies, first_equal
 from fidwitness.results.base import ORIGINALS, Check, Shown
 
@@ -225,15 +226,16 @@ def _colour(real: np.ndarray, fake: np.ndarray) -> Iterator[Check]:
             f"{used[wide]}. They may have been rescaled twice; check how they are saved.",
         )
 
-    # Red less blue changes sign, and keeps its size, when the two are swapped.
-    tints = [facts["mean"][:, 0] - facts["mean"][:, 2] for facts in (real, fake)]
-    clear = all(abs(tint.mean()) > max(1, 3 * tint.std() / np.sqrt(len(tint))) for tint in tints)
-    if clear and -3 < tints[0].mean() / tints[1].mean() < -1 / 3:
+    if colours.look_swapped(*(_levels(facts) for facts in (real, fake))):
         yield Check(
             "channel-swap",
             "Red and blue look swapped between the sides. OpenCV writes BGR; check how they "
             "are saved.",
         )
+
+
+def _levels(facts: np.ndarray) -> np.ndarray:
+    return np.stack([facts[name] for name in ("mean", "low", "high")], axis=1)
 
 
 def _one_side(role: str, images: MomentSet) -> Iterator[Check]:
