@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import fisher_exact
 
 import fidwitness
 from tests.support import mixture, save_codes
@@ -44,6 +45,16 @@ def shown_class(witness, classes):
 def test_real_against_real_seldom_gives_a_finding(case):
     # At a true level of 5%, six or more in 30 has a chance of 0.3%.
     assert sum(bool(compare(seed, **case)[0].findings) for seed in range(30)) <= 5
+
+
+@pytest.mark.parametrize("seed", range(27, 34))
+def test_the_counts_that_a_finding_shows_are_no_accident(seed):
+    """In the first and the last, the edge of a significant group holds too few images to tell."""
+    shares = (0.25,) * 3 + (1,) * 7
+    for found in compare(seed, fake_shares=shares, counts=(200, 200), labelled=False)[0].findings:
+        counts = [round(200 * share) for share in (found.real_share, found.fake_share)]
+        side = "greater" if found.side == "under" else "less"
+        assert fisher_exact([[count, 200 - count] for count in counts], side).pvalue < 0.05
 
 
 def test_a_halved_class_is_found():

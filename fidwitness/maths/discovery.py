@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fidwitness.maths import witnesses
+from fidwitness.maths import shares, witnesses
 from fidwitness.maths.candidates import FOLDS, MIN_GROUP, SIDES, Pool
 from fidwitness.maths.embedding import unit
 from fidwitness.maths.groups import Group, Groups
 
 MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005  # the least effect of a finding, on held-out images
+_BY_CHANCE = 1.96  # the z-score below which two counts could be equal shares
 MAX_PER_SIDE = 4  # more sheets than this are not read
 # The cosine above which two groups are kinds of one thing. Without it, lost classes share sheets.
 _RELATED = 0.33
@@ -36,6 +37,7 @@ class Defect:
     squared: bool = False  # a score is the square of the image's place along the direction
     gap: float | None
     threshold: float | None = None  # this and the rest are None if it was not tested
+    edge: float | None = None  # above which images are set aside before the search goes on
     p_value: float | None = None
     significant: bool = False
     real_share: float | None = None
@@ -69,7 +71,7 @@ def discover(pools: Mapping[str, Pool], groups: Groups, all_differ: bool) -> lis
                 found.append(defect)
             else:
                 runners_up.setdefault(defect.side, defect)
-        remaining &= ~(group.members | (_scores(pools, defect) > defect.threshold))
+        remaining &= ~(group.members | (_scores(pools, defect) > defect.edge))
     for side in SIDES:
         if not any(defect.side == side for defect in found):
             found.append(runners_up.get(side) or _best_of(side, pools, groups, remaining, whites))
@@ -143,12 +145,17 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, ratios: tuple[float, f
         scores[held] = pool.points[held] @ fit(~held)
     for held in folds:
         inside[held] = scores[held] > cut(~held)
-    direction, threshold = fit(every), cut(every)
+    direction, threshold = fit(every), (edge := cut(every))
     along = pool.points @ direction
-    if group.seed_class is not None and not is_large(inside[heavy].mean(), inside[~heavy].mean()):
-        # A thinned class has no edge for a cut to find, but its members are held out already.
-        inside, threshold = group.members, float(np.quantile(along, 1 - group.members.mean()))
-    large = is_large(inside[heavy].mean(), inside[~heavy].mean())
+    if not _shows_excess(inside, heavy):
+        # A thinned kind has no edge for a cut to find, so it keeps the size of the tested group.
+        level = 1 - group.members.mean()
+        of_its_size = float(np.quantile(along, level))
+        if group.seed_class is not None:  # its members are held out already
+            inside, threshold, edge = group.members, of_its_size, of_its_size
+        elif ratios == _ALONE:
+            inside, threshold = scores > np.quantile(scores, level), of_its_size
+    large = _shows_excess(inside, heavy)
     large &= bool(np.bincount(heavy).min() >= MIN_GROUP)  # or its share would be anything
     return Defect(
         side=group.side,
@@ -156,6 +163,7 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, ratios: tuple[float, f
         direction=direction,
         gap=witnesses.gap(along[heavy], along[~heavy]),
         threshold=threshold,
+        edge=edge,
         p_value=group.p_value,
         significant=bool(large and group.significant),
         real_share=float(inside[~pool.is_fake].mean()),
@@ -163,6 +171,15 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, ratios: tuple[float, f
         counts=tuple(np.bincount(pool.is_fake).tolist()),
         seed_class=group.seed_class,
     )
+
+
+def _shows_excess(inside: np.ndarray, heavy: np.ndarray) -> bool:
+    """Whether the counts that a user is shown differ by the least effect, and by more than chance.
+
+    The test was of the group that proposed the direction, so it does not vouch for these.
+    """
+    z_score = shares.z_scores(inside[:, None], ~heavy)[0]
+    return is_large(inside[heavy].mean(), inside[~heavy].mean()) and bool(z_score >= _BY_CHANCE)
 
 
 def _threshold(scores: np.ndarray, heavy: np.ndarray, ratio: float) -> float:
