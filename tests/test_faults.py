@@ -27,13 +27,13 @@ import os, random, signal, sys, time
 import scipy.optimize, fidwitness.api, fidwitness.analyse.compare, fidwitness.write.comparison
 import fidwitness.encoders.encoder, fidwitness.encoders.inception
 from fidwitness.cli.main import run
+from fidwitness.encoders import resize
 from fidwitness.store import shards
-
 from fidwitness.write import pages
 
 for name in pages._environment().list_templates():
     pages._environment().get_template(name)
-shards._SAVE_EVERY = 0
+shards._SAVE_EVERY, resize._INCEPTION_SIDE = 0, 139
 random.seed(0)
 
 def start(name):
