@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 
 from fidwitness.borrowing import shared_by_threads
@@ -28,11 +28,26 @@ def within_quota() -> Iterator[None]:
         yield
         return
     import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be set
+
+    with _blas_threads(cores()):
+        yield
+
+
+@shared_by_threads
+def blas_unshared() -> Iterator[None]:
+    """Keep each product on its caller's core, while all cores have images of their own.
+
+    After even a small shared product, BLAS's helpers spin on the other cores for a while.
+    """
+    with _blas_threads(1):
+        yield
+
+
+def _blas_threads(most: int) -> AbstractContextManager:
     from threadpoolctl import ThreadpoolController
 
     blas = ThreadpoolController().select(user_api="blas")
-    with blas.limit(limits=min([cores(), *(info["num_threads"] for info in blas.info())])):
-        yield
+    return blas.limit(limits=min([most, *(info["num_threads"] for info in blas.info())]))
 
 
 @shared_by_threads

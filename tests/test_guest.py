@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageFile
+from threadpoolctl import ThreadpoolController
 
 import fidwitness
 from fidwitness.encoders.encoder import Encoder
@@ -95,6 +96,22 @@ def test_overlapping_calls_leave_the_settings_as_they_were(training_settings, mo
     assert {*counts, torch.get_num_threads(), in_a_new_thread(torch.get_num_threads)} == {3}
     assert torch.get_float32_matmul_precision() == "high" and torch.backends.cudnn.allow_tf32
     assert ImageFile.LOAD_TRUNCATED_IMAGES is True and gc.isenabled()
+
+
+def test_blas_keeps_to_one_core_while_images_are_encoded_and_no_longer(monkeypatch):
+    blas, codes, seen = ThreadpoolController().select(user_api="blas"), Encoder.codes, []
+
+    def threads():
+        return {library["num_threads"] for library in blas.info()}
+
+    def watched(*arguments):
+        seen.append(threads())
+        return codes(*arguments)
+
+    monkeypatch.setattr(Encoder, "codes", watched)
+    with blas.limit(limits=2):
+        fidwitness.fid(REAL, FAKE)
+        assert seen == [{1}, {1}] and threads() == {2}
 
 
 def test_the_loops_own_loader_stays_lenient_during_a_call(training_settings, monkeypatch):

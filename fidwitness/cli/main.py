@@ -53,6 +53,8 @@ def run(under_torchrun: bool = False) -> None:
         # torchrun sets it so that ranks share the cores, but rank 0 analyses alone. NumPy and
         # torch read it when they load, and encoding keeps to a rank's share regardless.
         del os.environ["OMP_NUM_THREADS"]
+    # NumPy and SciPy each bring a BLAS, whose idle threads spin on the cores that the other needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # 2^18 cycles, then they sleep
     ranks = None
     try:
         with command_line():

@@ -29,7 +29,7 @@ from fidwitness.sources.reference import ReferenceFile
 from fidwitness.sources.source import Codes, Images, PeerMoments, Source
 from fidwitness.sources.summaries import SUMMARIES
 from fidwitness.store.shards import Shards
-from fidwitness.workers import in_background
+from fidwitness.workers import blas_unshared, in_background
 
 if TYPE_CHECKING:
     from fidwitness.load.ranks import Ranks
@@ -58,7 +58,7 @@ class Loader:
         extras: Sequence[str] = ("summaries",),
     ) -> None:
         """`extras` is what to get of each image, besides its code and its facts."""
-        self.run, self.sources, self.extras = run, sources, extras
+        self.run, self.sources, self.extras = run, sources, list(extras)
         self.network = agreement.agree(run, sources, may_fall_back)
         self.settings, self.observer = run.settings, run.observer
         self.protocol = self.network.protocol
@@ -240,6 +240,7 @@ class Loader:
         )
         with (
             self.observer.task(title, len(job.rows)) as advance,
+            blas_unshared(),
             closing(self.store),
             closing(self.summaries),
             closing(self.spatial),
