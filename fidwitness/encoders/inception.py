@@ -88,7 +88,7 @@ class Inception:
 def stem_type(number_type: torch.dtype) -> torch.dtype:
     """bfloat16 has too few digits for the stem, which takes small differences of smooth maps.
 
-    Codes are off by 1.4% with its five convolutions in float32, by 2% with two, and by 5% with one.
+    docs/devices.md gives the errors with fewer of its layers in float32.
     """
     return torch.float32 if number_type == torch.bfloat16 else number_type
 

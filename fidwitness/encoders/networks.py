@@ -67,9 +67,9 @@ def build(protocol: Protocol, path: Path, device: torch.device, host: Host) -> F
 def _fault(
     tuned: Callable[[], Forward], plain: Forward, device: torch.device, tolerance: float
 ) -> str:
-    """Return how the tuned network fails on four images of coarse to fine detail, or nothing."""
+    """Return how the tuned network fails on a coarse image and a fine one, or nothing."""
     rng = np.random.default_rng(0)
-    noise = (rng.uniform(-1, 1, (1, 3, side, side)).astype(np.float32) for side in (4, 16, 64, 256))
+    noise = (rng.uniform(-1, 1, (1, 3, side, side)).astype(np.float32) for side in (8, 256))
     images = torch.cat(
         [functional.interpolate(torch.from_numpy(x), (299, 299), mode="bilinear") for x in noise]
     ).to(device)

@@ -25,17 +25,27 @@ def _bilinear(pixels: Tensor, centre: float) -> Tensor:
 
     Only the rows that are sampled become floats, so a large image costs little.
     """
-    x = pixels
-    for _ in range(2):  # the rows, then the rows of the transpose
-        length = x.shape[1]
-        steps = torch.arange(_INCEPTION_SIDE, dtype=torch.float32, device=x.device)
-        place = ((steps + centre) * (length / _INCEPTION_SIDE) - centre).clamp_(min=0)
-        low = place.long()
-        before, after = (
-            x.index_select(1, i).float() for i in (low, (low + 1).clamp(max=length - 1))
-        )
-        x = before.lerp_(after, (place - low)[:, None, None]).transpose(1, 2).contiguous()
-    return x
+    _, height, width, channels = pixels.shape
+    # Both passes see a row as one run of values. With three innermost, each is three times slower.
+    rows = pixels.flatten(2)
+    *ends, share = _between(height, centre, pixels.device)
+    above, below = (rows.index_select(1, end).float() for end in ends)
+    rows = above.lerp_(below, share[:, None])
+    *ends, share = _between(width, centre, pixels.device)
+    places = (
+        (end[:, None] * channels + torch.arange(channels, device=end.device)).flatten()
+        for end in ends
+    )
+    left, right = (rows.gather(2, place.expand(*rows.shape[:2], -1)) for place in places)
+    return left.lerp_(right, share.repeat_interleave(channels)).unflatten(2, (-1, channels))
+
+
+def _between(length: int, centre: float, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the two pixels around each output along one axis, and the share of the second."""
+    steps = torch.arange(_INCEPTION_SIDE, dtype=torch.float32, device=device)
+    place = ((steps + centre) * (length / _INCEPTION_SIDE) - centre).clamp_(min=0)
+    low = place.long()
+    return low, (low + 1).clamp(max=length - 1), place - low
 
 
 def _bicubic(plane: Tensor) -> Tensor:
