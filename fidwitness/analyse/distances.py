@@ -78,9 +78,17 @@ def at_infinity(real: MomentSet, fake: MomentSet, value: float, seed: int) -> fl
     if not isinstance(fake, CodeSet) or len(fake.codes) < MIN_FOR_INFINITY or not fake.own_moments:
         return None
     halves = np.array_split(np.random.default_rng(seed).permutation(len(fake.codes)), 2)
-    at_half = np.mean(
-        [frechet.distance(real.gaussian, Gaussian.of(fake.codes[rows])) for rows in halves]
+    parts = (
+        CodeSet(
+            source=fake.source,
+            protocol=fake.protocol,
+            count=len(rows),
+            fingerprint="a half",
+            codes=fake.codes[rows],
+        )
+        for rows in halves
     )
+    at_half = np.mean([between(real, part) for part in parts])
     return max(0.0, float(2 * value - at_half))
 
 
