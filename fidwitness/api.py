@@ -274,9 +274,9 @@ def stats(
             load.Labelling(labels, None, metadata).attach(run, opened, "labels")
         write.claim_file(out, ".npz", opened)
         write.claim_file(codes := _path("codes", codes), ".npy", opened)
-        for_adm = run.settings.preset == "adm"
-        loader = load.Loader(run, [opened], extras=["summaries", *["spatial"] * for_adm])
-        load.require_metrics(["sfid"] * for_adm, loader)
+        loader = load.Loader(run, [opened])
+        if for_adm := run.settings.preset == "adm":
+            load.require_spatial(loader)
         analysis = CachedAnalysis(loader.network)
         images = analysis.with_moments(loader.load(opened))
         score, per_image = analysis.inception_score(images), not moments_only

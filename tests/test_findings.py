@@ -47,11 +47,12 @@ def test_real_against_real_seldom_gives_a_finding(case):
     assert sum(bool(compare(seed, **case)[0].findings) for seed in range(30)) <= 5
 
 
-@pytest.mark.parametrize("seed", range(27, 34))
-def test_the_counts_that_a_finding_shows_are_no_accident(seed):
-    """In the first and the last, the edge of a significant group holds too few images to tell."""
-    shares = (0.25,) * 3 + (1,) * 7
-    for found in compare(seed, fake_shares=shares, counts=(200, 200), labelled=False)[0].findings:
+def test_the_counts_that_a_finding_shows_are_no_accident():
+    """With the first and last seeds, a significant group's edge holds too few images to tell."""
+    case = {"fake_shares": (0.25,) * 3 + (1,) * 7, "counts": (200, 200), "labelled": False}
+    findings = [found for seed in range(27, 34) for found in compare(seed, **case)[0].findings]
+    assert len(findings) >= 5
+    for found in findings:
         counts = [round(200 * share) for share in (found.real_share, found.fake_share)]
         side = "greater" if found.side == "under" else "less"
         assert fisher_exact([[count, 200 - count] for count in counts], side).pvalue < 0.05

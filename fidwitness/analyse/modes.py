@@ -20,7 +20,7 @@ from fidwitness.maths.duplicates import first_equal, one_of_each
 from fidwitness.maths.embedding import SAMPLE, Embedding
 from fidwitness.maths.moments import sample
 from fidwitness.maths.partitions import Partition
-from fidwitness.maths.shares import Confusion, Shares
+from fidwitness.maths.shares import Z_95, Confusion, Shares
 from fidwitness.results.base import top
 
 _CLUSTER_COUNTS = (12, 9, 16, 7, 5, 3, 24)  # `batch` follows the first that there are reals for
@@ -104,7 +104,7 @@ class Modes:
         return [self.modes[cell].label for cell in cells]
 
     def measure(
-        self, images: CodeSet, z: float = 1.96, drift: float = 0.0, among: np.ndarray | None = None
+        self, images: CodeSet, z: float = Z_95, drift: float = 0.0, among: np.ndarray | None = None
     ) -> ModeShares:
         """Return a set's shares, or those `among` a mask. Intervals allow for a `drift`."""
         rows = images.order if among is None else images.order[among[images.order]]

@@ -40,14 +40,15 @@ def loaders(
         raise InputError(f"{option('metric_weights')}: name a file for any of {', '.join(own)}.")
     found = []
     if usual := [name for name in metrics if name not in own]:
-        loader = Loader(run, sources, extras=["spatial"] * ("sfid" in usual))
-        require_metrics(usual if asked else [], loader)
-        for name, why in _refusals(usual, loader).items():
+        loader = Loader(run, sources, extras=[])
+        refusals = _refusals(usual, loader)
+        if refusals and asked:
+            raise InputError("\n".join(refusals.values()))
+        for why in refusals.values():
             run.observer.notice(why)
-            usual.remove(name)
-            if name == "sfid":
-                loader = Loader(run, sources, extras=[])
-        found.append((loader, tuple(usual)))
+        if "sfid" in (kept := tuple(name for name in usual if name not in refusals)):
+            loader.extras.append("spatial")
+        found.append((loader, kept))
     for name in filter(own.__contains__, metrics):
         _require_images(name, sources)
         file = path_of("metric_weights", weights[name]).expanduser() if name in weights else None
@@ -66,9 +67,11 @@ def loaders(
     return found
 
 
-def require_metrics(names: Iterable[str], loader: Loader) -> None:
-    if refusals := _refusals(names, loader):
-        raise InputError("\n".join(refusals.values()))
+def require_spatial(loader: Loader) -> None:
+    """Have the loader get sFID's features too, or refuse."""
+    if refusals := _refusals(["sfid"], loader):
+        raise InputError(refusals["sfid"])
+    loader.extras.append("spatial")
 
 
 def _refusals(names: Iterable[str], loader: Loader) -> dict[str, str]:

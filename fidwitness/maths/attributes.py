@@ -57,7 +57,7 @@ class Reader:
         weights = 1 / len(self.design) + self.design @ (inverse @ (value.clip(0, 1) - self.real))
         misfit, drift = self.plane.distance(points, weights @ weights)
         variance = readings.var(axis=0) * (1 / count + drift**2) + weights**2 @ self.errors**2
-        reach = 1.96 * np.sqrt(variance) + 2 / count  # as Wilson's is never empty
+        reach = shares.Z_95 * np.sqrt(variance) + 2 / count  # as Wilson's is never empty
         value, scaled = value.clip(0, 1), self.scaled(readings)
         interval = (value + np.array([[-1], [1]]) * reach).clip(0, 1)
         return Shares(value, interval, scaled.mean(axis=0), (scaled**2).mean(axis=0), count), misfit

@@ -16,7 +16,6 @@ from fidwitness.maths.embedding import unit
 from fidwitness.maths.groups import Group, Groups
 
 MIN_RATIO, MIN_DIFFERENCE = 1.15, 0.005  # the least effect of a finding, on held-out images
-_BY_CHANCE = 1.96  # the z-score below which two counts could be equal shares
 MAX_PER_SIDE = 4  # more sheets than this are not read
 # The cosine above which two groups are kinds of one thing. Without it, lost classes share sheets.
 _RELATED = 0.33
@@ -147,7 +146,7 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, ratios: tuple[float, f
         inside[held] = scores[held] > cut(~held)
     direction, threshold = fit(every), (edge := cut(every))
     along = pool.points @ direction
-    if not _shows_excess(inside, heavy):
+    if not (large := _shows_excess(inside, heavy)):
         # A thinned kind has no edge for a cut to find, so it keeps the size of the tested group.
         level = 1 - group.members.mean()
         of_its_size = float(np.quantile(along, level))
@@ -155,7 +154,7 @@ def _measure(pool: Pool, group: Group, white: np.ndarray, ratios: tuple[float, f
             inside, threshold, edge = group.members, of_its_size, of_its_size
         elif ratios == _ALONE:
             inside, threshold = scores > np.quantile(scores, level), of_its_size
-    large = _shows_excess(inside, heavy)
+        large = _shows_excess(inside, heavy)
     large &= bool(np.bincount(heavy).min() >= MIN_GROUP)  # or its share would be anything
     return Defect(
         side=group.side,
@@ -179,7 +178,7 @@ def _shows_excess(inside: np.ndarray, heavy: np.ndarray) -> bool:
     The test was of the group that proposed the direction, so it does not vouch for these.
     """
     z_score = shares.z_scores(inside[:, None], ~heavy)[0]
-    return is_large(inside[heavy].mean(), inside[~heavy].mean()) and bool(z_score >= _BY_CHANCE)
+    return is_large(inside[heavy].mean(), inside[~heavy].mean()) and bool(z_score >= shares.Z_95)
 
 
 def _threshold(scores: np.ndarray, heavy: np.ndarray, ratio: float) -> float:

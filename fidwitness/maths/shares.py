@@ -9,6 +9,8 @@ from fidwitness.maths.witnesses import whitener
 
 type Counts = np.ndarray | float
 
+Z_95 = 1.96  # standard errors to either side, in a 95% interval
+
 
 @dataclass(frozen=True)
 class Shares:
@@ -48,7 +50,7 @@ def estimate(
     kept: np.ndarray,
     confusion: Confusion | None,
     labelled: np.ndarray | None = None,
-    z: float = 1.96,
+    z: float = Z_95,
     drift: float = 0.0,
 ) -> Shares:
     """Return the share of each cell of some `partitions`, each as probabilities (n, cells).
@@ -77,7 +79,7 @@ def estimate(
     return Shares(value, (value + np.array([[-1], [1]]) * reach).clip(0, 1), mean, square, count)
 
 
-def interval(share: Counts, count: float, z: float = 1.96) -> np.ndarray:
+def interval(share: Counts, count: float, z: float = Z_95) -> np.ndarray:
     """Return Wilson's interval, (2, ...): each p with (share - p)² <= z² p (1 - p) / n."""
     pad = z**2 / count
     half = np.sqrt(pad * share * (1 - share) + pad**2 / 4)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fidwitness.maths.shares import interval
+from fidwitness.maths.shares import Z_95, interval
 from fidwitness.results.base import Shown
 from fidwitness.results.batch import Batch, Event, Film, Track
 from fidwitness.results.gallery import Gallery
@@ -65,7 +65,7 @@ class RunPage:
         if not ranks:
             return {}
         values = [rank.frechet_distance for rank in ranks]
-        bands = [[r.frechet_distance + z * r.standard_error for z in (-1.96, 1.96)] for r in ranks]
+        bands = [[r.frechet_distance + z * r.standard_error for z in (-Z_95, Z_95)] for r in ranks]
         name = result.protocol.distance_name
         plot = plots.of_run(name, self.names, values, bands, "g", result.noise_floor, "noise floor")
         found = {"distance": Curve(name, plot, list(map(words.number, values)))}

@@ -16,7 +16,6 @@ from fidwitness.results.base import SHOWN, Check, Shown, Side, top
 from fidwitness.results.change import Change, CopiesChange, DistanceChange, FaultChange
 from fidwitness.results.comparison import Comparison
 
-_INTERVAL = 1.96
 # The least rise in the share of copies, as a ratio and in the share: large sets hold natural twins.
 _COPIES_RATIO, _COPIES_RISE = 1.5, 0.002
 _SAME_SEEDS = 4  # the z-score by which images of one name are closer than others
@@ -116,7 +115,7 @@ def _distance(case: Case) -> DistanceChange:
     old, new = case.baseline.estimate, case.fake.estimate
     step = new.distance - old.distance
     error = distances.difference_error(old, new, case.fake.pair.units_by_side[0])
-    interval = step - _INTERVAL * error, step + _INTERVAL * error
+    interval = step - shares.Z_95 * error, step + shares.Z_95 * error
     return DistanceChange(case.count, old.distance, new.distance, step, interval)
 
 

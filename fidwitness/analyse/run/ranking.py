@@ -12,10 +12,10 @@ from fidwitness.analyse.run import spells, tracks
 from fidwitness.analyse.run.checkpoint import Checkpoint
 from fidwitness.analyse.run.film import film
 from fidwitness.codeset import MomentSet
+from fidwitness.maths.shares import Z_95
 from fidwitness.results.base import Side
 from fidwitness.results.batch import Batch, Failure, Rank, Spell, Track
 
-_TIE = 1.96  # standard errors of a difference
 # Of a checkpoint's images, above the near duplicates that data sets have by nature. Among a hundred
 # images that is too few to pass a test, and too many to recommend.
 _COPIES = 0.02
@@ -118,4 +118,4 @@ def _ranking(
 
 
 def _apart(better: Estimate, worse: Estimate) -> bool:
-    return worse.distance - better.distance > _TIE * math.hypot(better.fake_error, worse.fake_error)
+    return worse.distance - better.distance > Z_95 * math.hypot(better.fake_error, worse.fake_error)
