@@ -79,6 +79,14 @@ def null(draw, labelled, reals=1000, fakes=1000, repeats=1):
     return reported(draw, draw.take(reals // repeats) * repeats, draw.take(fakes), labelled)
 
 
+def long_tail(draw, labelled):
+    """Each class is split at random into 60 labels, of which most are tiny."""
+    parts = draw.rng.zipf(1.3, len(draw.labels)) % 60
+    draw.labels = np.char.add(draw.labels, parts.astype(str))
+    draw.classes = np.unique(draw.labels).tolist()
+    return null(draw, labelled, 5000, 5000)
+
+
 def related(draw, variants):
     """Return 1,000 reals that show each scene in all `variants`, and 1,000 fakes of the first."""
     scenes = draw.take(1000 // len(variants), variants[-1])
@@ -283,6 +291,7 @@ CASES = {
     "null": null,
     "null-50": partial(null, reals=50, fakes=50),
     "null-5000-200": partial(null, reals=5000, fakes=200),
+    "null-long-tail": long_tail,
     "null-twice": partial(null, reals=2000, repeats=2),
     "null-bursts": partial(null_related, variants=BURST),
     "null-mirrored": partial(null_related, variants=MIRRORED),

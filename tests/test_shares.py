@@ -86,3 +86,32 @@ def test_when_all_differ_only_a_change_is_told():
     assert (track.label, [event.kind for event in track.events]) == ("class-0", ["dropped"])
     (change,) = fidwitness.gate(real, short, baseline=whole).changes
     assert (change.label, change.change, change.whole_class) == ("class-0", "worse", False)
+
+
+def test_a_long_tail_of_labels_makes_no_class_of_a_perfect_generator_rare():
+    """The labels split each look at random, so no classifier can learn the small ones."""
+    rng = np.random.default_rng(0)
+    codes, looks = mixture(rng, 4000, width=128)
+    real = save_codes("real", codes, 100 * looks + rng.zipf(1.3, len(looks)) % 40)
+    fakes = [mixture(rng, 4000, width=128)[0] for _ in range(2)]
+
+    rows = fidwitness.compare(real, fakes[0]).classes
+    assert len(rows) > 150 and rows[0].estimated_fake_share is not None
+    assert not [row.label for row in rows if row.verdict]
+    assert not [track.events for track in fidwitness.batch(real, fakes).modes if track.events]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_lost_classes_are_named_however_many_classes_there_are(labelled):
+    rng = np.random.default_rng(0)
+    centres = rng.exponential(size=(300, 64))
+
+    def side(name, classes, labelled=True):
+        labels = np.repeat(classes, 25)
+        codes = np.float32(centres[labels] + rng.normal(scale=0.5, size=(len(labels), 64)))
+        return save_codes(name, codes, labels if labelled else None)
+
+    result = fidwitness.compare(side("real", range(300)), side("fake", range(4, 300), labelled))
+    rare = [row.label for row in result.classes if row.verdict == "rare"]
+    assert rare == [f"class-{number}" for number in range(4)]
+    assert "is too rare, at 0% of fakes against 0.3% of reals" in result.summary[0]

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fidwitness.analyse.labels import class_numbers
-from fidwitness.analyse.modes import MIN_LOSS, Modes, gap
+from fidwitness.analyse.modes import MIN_LOSS, MIN_SHARE, Modes, gap
 from fidwitness.analyse.pair import Pair
 from fidwitness.maths import shares
 from fidwitness.maths.neighbours import Across
@@ -35,10 +35,12 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
         known = (moved := drift(pair, modes)) is not None
         made = modes.measure(pair.fake, z, moved or 0).shares
         values, intervals, z_scores = made.value, made.interval, shares.difference(made, real)
-    bar = NormalDist().inv_cdf(1 - _LEVEL / max(np.sum(modes.judged[: len(numbers)]), 1))
+    # Tiny classes get less of the level, so that a long tail of them does not hide a large one.
+    weights = real.value[: len(numbers)].clip(max=MIN_SHARE)
+    bars = [NormalDist().inv_cdf(1 - part) for part in _LEVEL * weights / weights.sum()]
     verdicts = [
         int(np.sign(z_scores[i]))
-        * (modes.judged[i] and abs(z_scores[i]) > bar and gap(values[i], real.value[i]) >= MIN_LOSS)
+        * (abs(z_scores[i]) > bars[i] and gap(values[i], real.value[i]) >= MIN_LOSS)
         for i in numbers.values()
     ]
     # Losing some classes makes the rest common, so that is said only of one with a finding.

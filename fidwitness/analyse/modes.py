@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from fidwitness.analyse.labels import class_numbers, label_of
-from fidwitness.analyse.pair import WIDTH, fixed
+from fidwitness.analyse.pair import WIDTH, fixed, folds_of
 from fidwitness.analyse.strays import Strays
 from fidwitness.codeset import CodeSet
 from fidwitness.maths import candidates, partitions, shares, shift
@@ -58,6 +58,9 @@ class ModeShares:
 class Modes:
     embedding: Embedding
     partitions: list[Partition]  # the classes first, if there are any
+    # One for each fold of the reals, and every set meets these. A classifier of all the reals would
+    # know the small classes better than they do, and so find fewer images of the large ones.
+    classifiers: list[Partition]
     confusion: Confusion | None  # of the classes, on held-out reals
     modes: list[Mode]  # every cell of each partition in turn
     real: ModeShares
@@ -97,7 +100,7 @@ class Modes:
 
     def classified(self, images: CodeSet) -> np.ndarray:
         """Return each image's probabilities of the classes, if the reals have any."""
-        return self.partitions[0].probabilities(self.embedding(images.codes))
+        return candidates.in_folds(self.classifiers, self.embedding(images.codes), folds_of(images))
 
     def predicted(self, images: CodeSet) -> list[str | None]:
         cells = self.classified(images).argmax(axis=1) if self.confusion else []
@@ -110,7 +113,11 @@ class Modes:
         rows = images.order if among is None else images.order[among[images.order]]
         points = self.embedding(images.codes)[rows]
         kept = candidates.independent(candidates.repeats(first_equal(images.digests[rows])))
-        probabilities = [partition.probabilities(points) for partition in self.partitions]
+        clusters = self.partitions[bool(self.classifiers) :]
+        probabilities = [partition.probabilities(points) for partition in clusters]
+        if self.classifiers:
+            folds = folds_of(images)[rows]
+            probabilities.insert(0, candidates.in_folds(self.classifiers, points, folds))
         return ModeShares.of(
             shares.estimate(probabilities, kept, self.confusion, z=z, drift=drift), points[kept]
         )
@@ -136,7 +143,8 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
     labels = np.array(real.labels, dtype=object)[own]
     pool = Pool.of(points, points[:0], classes, np.arange(len(own)), rng)
     cuts, modes, probabilities, confusion = list[Partition](), [], [], None
-    if (held_out := candidates.held_out_classes(pool, len(names))) is not None:
+    if classifiers := candidates.classifiers(pool, len(names)):
+        held_out = candidates.in_folds(classifiers, points, pool.folds)
         truth = classes[classes >= 0]
         confusion = Confusion.of(truth, held_out[classes >= 0].argmax(axis=1), len(names))
         cuts.append(partitions.discriminant(points[classes >= 0], truth, len(names)))
@@ -159,6 +167,5 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
         return None
     counts = np.bincount(every_class[every_class >= 0]) if confusion else None
     own_shares = shares.estimate(probabilities, pool.independent, confusion, counts)
-    return Modes(
-        embedding, cuts, confusion, modes, ModeShares.of(own_shares, points), Strays.of(real, own)
-    )
+    measured = ModeShares.of(own_shares, points)
+    return Modes(embedding, cuts, classifiers, confusion, modes, measured, Strays.of(real, own))

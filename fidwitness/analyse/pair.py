@@ -11,7 +11,7 @@ import numpy as np
 from fidwitness.analyse.labels import class_numbers
 from fidwitness.codeset import CodeSet
 from fidwitness.maths import embedding, shift
-from fidwitness.maths.candidates import Pool
+from fidwitness.maths.candidates import FOLDS, Pool
 from fidwitness.maths.duplicates import first_equal, one_of_each
 from fidwitness.maths.embedding import Embedding
 
@@ -22,6 +22,11 @@ _SAME_AREA = 1.2  # a ratio of the sides' areas that moves detail by less than i
 def fixed() -> np.random.Generator:
     """Return the generator for choices that no result should hang on, such as folds."""
     return np.random.default_rng(0)
+
+
+def folds_of(images: CodeSet) -> np.ndarray:
+    """By content, so that an image meets the same classifier in whatever set."""
+    return images.digests[:, 0] % FOLDS
 
 
 @dataclass(frozen=True)

@@ -142,4 +142,5 @@ def _sizes(real: float | None, fake: float | None, estimated: bool = False) -> s
 
 
 def percent(share: float | None) -> str:
-    return format(share or 0, ".1%" if 0 < (share or 0) < 0.095 else ".0%")
+    share = share or 0
+    return format(share, ".0%" if not 0 < share < 0.095 else ".1%" if share >= 0.0005 else ".2%")

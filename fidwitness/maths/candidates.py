@@ -102,15 +102,28 @@ def independent(repeats: np.ndarray) -> np.ndarray:
 
 def held_out_classes(pool: Pool, count: int) -> np.ndarray | None:
     """Return class probabilities (n, count), each from the other folds, if there are classes."""
+    found = classifiers(pool, count)
+    return in_folds(found, pool.points, pool.folds) if found else None
+
+
+def classifiers(pool: Pool, count: int) -> list[partitions.Partition]:
+    """Return for each fold a discriminant that was fitted on the others, if there are classes."""
     labelled = pool.independent & (pool.classes >= 0)
     if np.sum(np.bincount(pool.classes[labelled]) >= MIN_CLASS) < 2:
-        return None
-    probabilities = np.empty((len(pool.points), count), np.float32)
-    for fold in range(FOLDS):
-        held = pool.folds == fold
-        rows = labelled & ~held
-        model = partitions.discriminant(pool.points[rows], pool.classes[rows], count)
-        probabilities[held] = model.probabilities(pool.points[held])
+        return []
+    others = (labelled & (pool.folds != fold) for fold in range(FOLDS))
+    return [
+        partitions.discriminant(pool.points[rows], pool.classes[rows], count) for rows in others
+    ]
+
+
+def in_folds(
+    classifiers: list[partitions.Partition], points: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """Return probabilities (n, classes) of `points` (n, k), each by its own fold's classifier."""
+    probabilities = np.empty((len(points), len(classifiers[0].offsets)), np.float32)
+    for fold, classifier in enumerate(classifiers):
+        probabilities[folds == fold] = classifier.probabilities(points[folds == fold])
     return probabilities
 
 

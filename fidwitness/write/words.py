@@ -58,7 +58,7 @@ def number(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.1%}"
+    return "n/a" if share is None else format(share, ".2%" if 5e-5 <= share < 5e-4 else ".1%")
 
 
 def p_value(value: float | None) -> str:

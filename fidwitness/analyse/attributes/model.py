@@ -6,10 +6,9 @@ import numpy as np
 
 from fidwitness.analyse import classes
 from fidwitness.analyse.findings import histograms
-from fidwitness.analyse.pair import WIDTH, Pair, fixed
+from fidwitness.analyse.pair import WIDTH, Pair, fixed, folds_of
 from fidwitness.codeset import CodeSet
 from fidwitness.maths import attributes
-from fidwitness.maths.candidates import FOLDS
 from fidwitness.maths.duplicates import one_of_each
 from fidwitness.maths.embedding import SAMPLE, Embedding
 from fidwitness.maths.shares import Shares
@@ -58,7 +57,7 @@ class Attributes:
         images, rows = pair.sets[side], pair.rows[side]
         if len(_views(images)) < len(self.embeddings):
             return None
-        readings = self.reader.read(points := _points(self.embeddings, images), _folds(images))
+        readings = self.reader.read(points := _points(self.embeddings, images), folds_of(images))
         shares, misfit = self.reader.estimate(points[rows], readings[rows])
         return Reading(readings, shares, not side or classes.carries_over(pair, misfit))
 
@@ -79,7 +78,7 @@ def learn(real: CodeSet, units: np.ndarray) -> Attributes | None:
     points, cells, folds = (
         _points(embeddings, real)[rows],
         real.table.cells[rows],
-        _folds(real)[rows],
+        folds_of(real)[rows],
     )
     if not (reader := attributes.fit(points, cells, folds)):
         return None
@@ -96,8 +95,3 @@ def _views(images: CodeSet) -> list[np.ndarray]:
 
 def _points(embeddings: list[Embedding], images: CodeSet) -> np.ndarray:
     return np.hstack([axes(view) for axes, view in zip(embeddings, _views(images), strict=False)])
-
-
-def _folds(images: CodeSet) -> np.ndarray:
-    """By content, so that a real is read by classifiers that never saw it, in whatever set."""
-    return images.digests[:, 0] % FOLDS
