@@ -39,6 +39,19 @@ def repeated(work, folder, kind, shards=100, times=5):
     return path
 
 
+def in_classes(work, pictures, name, count, classes=1000):
+    """Return a folder laid out as ImageNet is. Each JPEG blends its class's tile with two more."""
+    if not (path := work / f"{name}-classes-{count}").exists():
+        pool, rng = tiles(pictures), np.random.default_rng(list(name.encode()))
+        for own in range(classes):
+            (folder := work / "partial" / f"n{own:08}").mkdir(parents=True, exist_ok=True)
+            others = pool[rng.integers(len(pool), size=(2, count // classes))].mean(axis=0)
+            for number, image in enumerate(np.uint8(0.4 * pool[own % len(pool)] + 0.6 * others)):
+                Image.fromarray(image).save(folder / f"{folder.name}_{number}.JPEG", quality=90)
+        (work / "partial").rename(path)
+    return path
+
+
 @cache
 def tiles(folder):
     paths = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".png", ".jpg")]

@@ -6,6 +6,7 @@ pytorch-fid finds the file through TORCH_HOME.
 """
 
 import json
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -93,6 +94,7 @@ def clean_fid(real, fake, weights, device, batch_size=None, workers=None):
     """Its legacy_pytorch mode is the only one that reads pytorch-fid's file."""
     from cleanfid import fid
 
+    multiprocessing.set_start_method("fork")  # its workers' resizer cannot be pickled
     tuned = {} if batch_size is None else {"batch_size": batch_size, "num_workers": workers}
     return fid.compute_fid(
         real,
@@ -128,6 +130,19 @@ def our_metric(real, fake, weights, device):
     return in_a_loop(metric, real, fake, device).frechet_distance
 
 
+def our_fid(real, fake, weights, device, function="fid"):
+    """The Python API, on tensors."""
+    import fidwitness
+
+    sides = (torch.from_numpy(np.load(path)["arr_0"]).permute(0, 3, 1, 2) for path in (real, fake))
+    options = {"weights": weights, "preset": "torch-fidelity", "device": device}
+    return getattr(fidwitness, function)(*sides, **options).frechet_distance
+
+
+def our_compare(*arguments):
+    return our_fid(*arguments, "compare")
+
+
 PEERS = {
     run.__name__.replace("_", "-"): run
     for run in (
@@ -137,6 +152,8 @@ PEERS = {
         clean_fid,
         torchmetrics,
         our_metric,
+        our_fid,
+        our_compare,
     )
 }
 

@@ -58,10 +58,10 @@ class Bench:
         """Return one source per name, of `count` distinct images."""
         return [inputs.make(self.work, self.args.images, name, side, kind, count) for name in names]
 
-    def ours(self, name, *arguments, cold=True, launcher=PYTHON):
+    def ours(self, name, *arguments, cold=True, launcher=PYTHON, module="fidwitness"):
         command = [
             *launcher,
-            "fidwitness",
+            module,
             *arguments,
             "--json",
             "--weights",
@@ -85,7 +85,7 @@ class Bench:
     def peer(self, name, sides, best=False):
         command = [*PYTHON, "benchmarks.peers", name, *sides, self.weights, self.args.device]
         command += self.best if best else []
-        return Entry(f"{name}, {'best' if best else 'default'}", command)
+        return Entry(f"{name}, {'best' if best else 'default'}", command, self.empty_cache)
 
     def race(self, title, entries, images=None):
         entries = [
@@ -156,17 +156,23 @@ def commands(bench):
 
 
 def table(bench):
-    """A results table, and the metric object."""
     count = bench.args.count
-    sides, arrays = bench.inputs(32, "png", count), bench.inputs(32, "npz", count // 2)
+    sides = bench.inputs(32, "png", count)
     entries = [
         bench.peer("torch-fidelity-table", sides),
         bench.ours("fid", "fid", *sides, "--preset", "adm"),
         bench.ours("score", "score", *sides, "--preset", "adm"),
     ]
     bench.race(f"FID, IS, precision and recall of {count:,} + {count:,} PNGs", entries)
-    entries = [bench.peer(name, arrays) for name in ("torchmetrics", "our-metric")]
-    bench.race(f"{count // 2} + {count // 2} images in batches of 50", entries)
+
+
+def python(bench):
+    """The metric object, in batches of 50, and the functions."""
+    for side, count in ((256, bench.args.small_count), (32, bench.args.count // 2)):
+        arrays = bench.inputs(side, "npz", count)
+        names = "torchmetrics", "our-metric", "our-fid", "our-compare"
+        entries = [bench.peer(name, arrays) for name in names]
+        bench.race(f"{count} + {count} tensors of {side} pixels", entries)
 
 
 def shards(bench):
@@ -290,6 +296,17 @@ def imagenet(bench):
         )
 
 
+def files(bench):
+    """As `imagenet`, from image files and with a stand-in network. It needs 45 GB of disk."""
+    real, fake = (
+        inputs.in_classes(bench.work, bench.args.images, name, count)
+        for name, count in (("real", 1_280_000), ("fake", 50_000))
+    )
+    runs = ["stats", real, "--out", bench.work / "huge-stats.npz"], ["compare", real, fake]
+    entries = [bench.ours(run[0], *run, module="benchmarks.stand_in") for run in runs]
+    bench.race("1.28 million + 50,000 files", entries)
+
+
 def _on_codes(bench, title, ending, runs):
     sides = [bench.work / f"{side}-{ending}.npy" for side in ("real", "fake")]
     out = {"reweight": ["--out", bench.work / "weights.csv"]}
@@ -305,6 +322,7 @@ SUITES = {
         formats,
         commands,
         table,
+        python,
         shards,
         ranks,
         matrices,
@@ -312,6 +330,7 @@ SUITES = {
         scaling,
         large,
         imagenet,
+        files,
     )
 }
 
