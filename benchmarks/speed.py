@@ -297,14 +297,11 @@ def imagenet(bench):
 
 
 def files(bench):
-    """As `imagenet`, from image files and with a stand-in network. It needs 45 GB of disk."""
-    real, fake = (
-        inputs.in_classes(bench.work, bench.args.images, name, count)
-        for name, count in (("real", 1_280_000), ("fake", 50_000))
-    )
-    runs = ["stats", real, "--out", bench.work / "huge-stats.npz"], ["compare", real, fake]
-    entries = [bench.ours(run[0], *run, module="benchmarks.stand_in") for run in runs]
-    bench.race("1.28 million + 50,000 files", entries)
+    """The memory of `stats` on ImageNet's number of files. It needs 45 GB of disk."""
+    real = inputs.in_classes(bench.work, bench.args.images, "real", 1_280_000)
+    arguments = "stats", real, "--out", bench.work / "huge-stats.npz"
+    stats = bench.ours("stats", *arguments, module="benchmarks.stand_in")
+    bench.race("1.28 million files, with a stand-in for the network", [stats])
 
 
 def _on_codes(bench, title, ending, runs):
