@@ -49,7 +49,7 @@ class Entry:
 
 def race(title, entries, environment, repeats, flop=None, peak=None):
     """Run the entries forwards, then backwards, and print ratios to the first."""
-    for turn in range(max(entry.repeats or repeats for entry in entries)):
+    for turn in range(max((entry.repeats or repeats for entry in entries), default=0)):
         for entry in entries[:: -1 if turn % 2 else 1]:
             if turn < (entry.repeats or repeats):
                 entry.run(environment)
