@@ -30,15 +30,18 @@ def write_stand_in(imagenet_state, torch_home):
     return path
 
 
-def mended_pytorch_fid():
-    """Return its main module, with the `disp` argument that SciPy 1.18 dropped put back."""
-    from pytorch_fid import fid_score
+def mended(module):
+    """Return a peer's module, with the `disp` argument that SciPy 1.18 dropped put back."""
     from scipy.linalg import sqrtm
 
-    fid_score.linalg = SimpleNamespace(
-        sqrtm=lambda x, disp=True: sqrtm(x) if disp else (sqrtm(x), 0)
-    )
-    return fid_score
+    module.linalg = SimpleNamespace(sqrtm=lambda x, disp=True: sqrtm(x) if disp else (sqrtm(x), 0))
+    return module
+
+
+def mended_pytorch_fid():
+    from pytorch_fid import fid_score
+
+    return mended(fid_score)
 
 
 def pytorch_fid(real, fake, weights, device, batch_size=50, workers=None):
@@ -96,7 +99,7 @@ def clean_fid(real, fake, weights, device, batch_size=None, workers=None):
 
     multiprocessing.set_start_method("fork")  # its workers' resizer cannot be pickled
     tuned = {} if batch_size is None else {"batch_size": batch_size, "num_workers": workers}
-    return fid.compute_fid(
+    return mended(fid).compute_fid(
         real,
         fake,
         mode="legacy_pytorch",
