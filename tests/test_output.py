@@ -97,7 +97,8 @@ def test_a_batch_that_is_stopped_leaves_the_earlier_one_whole(cli, codes, monkey
     save_codes("real", np.load("real.npy") * 2)
     with monkeypatch.context() as patch:
         patch.setattr(batch, "RunPage", lambda *_: signal.default_int_handler(signal.SIGINT, None))
-        assert cli("batch", *codes).code == 130
+        stopped = cli("batch", *codes)
+    assert stopped.code == 130 and "the same command resumes" in stopped.err
     assert snapshot(OUT).items() >= before.items()
     cli("batch", *codes), cli("batch", *codes, "--out", "fresh")
     assert sorted(snapshot(OUT).values()) == sorted(snapshot("fresh").values())

@@ -69,6 +69,7 @@ def run(under_torchrun: bool = False) -> None:
             # On its own click would exit with 1 after Ctrl-C, which CI reads as a breach.
             sys.exit(app(prog_name="fidwitness", standalone_mode=False))
     except click.Abort:
+        click.echo("Stopped. Finished work is kept, so the same command resumes.", err=True)
         sys.exit(INTERRUPTED)
     except click.ClickException as error:
         error.show()

@@ -38,13 +38,8 @@ class TerminalObserver(Observer):
 
     @contextmanager
     def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        description = visible(description)
-        try:
-            with (_bar if sys.stderr.isatty() else _log)(description, total) as advance:
-                yield advance
-        except KeyboardInterrupt:
-            say("Stopped. Finished work is kept, so the same command resumes.", err=True)
-            raise
+        with (_bar if sys.stderr.isatty() else _log)(visible(description), total) as advance:
+            yield advance
 
 
 @contextmanager
