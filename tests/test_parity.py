@@ -16,7 +16,7 @@ from torch.nn import functional
 from torch_fidelity.interpolate_compat_tensorflow import interpolate_bilinear_2d_like_tensorflow1x
 
 from benchmarks.peers import mended_pytorch_fid
-from fidwitness.encoders import convolution, resize
+from fidwitness.encoders import convolution, cpu_kernels, resize
 from tests.support import ROOT, assert_same_codes, codes_of, pictures, save
 
 SIZES = [(28, 28), (32, 32), (299, 299), (640, 427), (1024, 1024), (1, 50)]
@@ -91,7 +91,7 @@ def test_each_fast_convolution_matches_float64(side, taps, padding, stride):
     )
     expected = functional.conv2d(x.double(), weight.double(), bias.double(), stride, padding).relu()
 
-    found = convolution.fastest_on_a_cpu(weight, bias, (stride, stride), padding, x.shape)(x)
+    found = cpu_kernels.convolution(weight, bias, (stride, stride), padding, x.shape)(x)
 
     assert (found - expected).norm() < 2e-5 * expected.norm()
 

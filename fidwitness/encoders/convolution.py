@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.nn import functional
 from fidwitness.encoders.bilinear import Algorithm, fourier, toom_cook
 
 Pair = tuple[int, int]
+Layer = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Direct(nn.Module):
         first = weight.is_cuda and weight.dtype == torch.float32
         self.layout = torch.contiguous_format if first else torch.channels_last
         self.weight = weight.contiguous(memory_format=self.layout)
-        self.bias, self.stride, self.padding = bias, stride, padding
+        self.bias = None if bias is None else bias.to(weight.dtype)
+        self.stride, self.padding = stride, padding
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.contiguous(memory_format=self.layout)
@@ -50,6 +53,7 @@ class Direct(nn.Module):
 class Packed(nn.Module):
     """`Direct` on a CPU, with the weights kept in oneDNN's layout and the ReLU fused.
 
+    The bias stays in float32, which saves a third of bfloat16's error.
     Both operators are private to torch, so `networks.build` checks them before their first use.
     """
 
@@ -134,28 +138,6 @@ class _Scratch(threading.local):
 
 
 _scratch = _Scratch()
-
-
-def fastest_on_a_cpu(
-    weight: Tensor, bias: Tensor | None, stride: Pair, padding: Pair, shape: torch.Size
-) -> nn.Module:
-    """Return the quickest way to run this layer on inputs of `shape`."""
-    # Thin layers spend the saving on moving memory, and only float32 can afford the rounding.
-    wide = stride == (1, 1) and weight.shape[2:] != (1, 1) and weight.shape[1] >= 48
-    if wide and bias is not None and weight.dtype == torch.float32:
-        return Transformed(weight, bias, (shape[2], shape[3]), padding)
-    if onednn_computes(weight.dtype):
-        return Packed(weight, bias, stride, padding, shape)
-    return Direct(weight, bias, stride, padding)
-
-
-def onednn_computes(number_type: torch.dtype) -> bool:
-    """Whether this is an x86 build of torch, on a CPU where oneDNN takes `number_type`."""
-    if not (torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()):
-        return False
-    if number_type == torch.bfloat16:
-        return getattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: False)()
-    return number_type == torch.float32
 
 
 def _algorithm(length: int, taps: int, padding: int) -> Algorithm:

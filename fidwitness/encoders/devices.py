@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import torch
 from torch.nn import functional
 
-from fidwitness.encoders.convolution import onednn_computes
+from fidwitness.encoders.cpu_kernels import onednn_computes
 from fidwitness.encoders.host import Host
 from fidwitness.errors import InputError, OutOfDeviceMemory, cause, option
 from fidwitness.maths.pairs import Backend

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fidwitness.encoders import devices, networks, resize, torch_state
+from fidwitness.encoders import cpu_kernels, devices, networks, resize, torch_state
 from fidwitness.encoders.catalogue import ENCODERS
 from fidwitness.encoders.host import Host
 from fidwitness.encoders.inception import Inception
@@ -52,7 +52,7 @@ class Encoder:
         self.on_cpu = self.device.type == "cpu"
         # On a CPU larger batches fall out of the cache, and on a GPU out of 32-bit addresses.
         self.batch_size = min(batch_size or 128, 4 if self.on_cpu else 1024)
-        self._lock = threading.Lock()
+        self._lock, self._tried = threading.Lock(), False
 
     def _build(self, protocol: Protocol) -> Forward:
         # In a new thread, which has none of the caller's modes, such as a default device.
@@ -71,6 +71,17 @@ class Encoder:
     ) -> Generator[B]:
         """Map work that uses the encoder over threads of our own, leaving the caller's as it is."""
         return torch_state.in_streams(self.device, self.running(), work, tasks, threads)
+
+    def try_kernels(self) -> None:
+        """Spend about two batches' time, once, on finding this CPU's quickest kernels."""
+
+        def one_batch(pixels: np.ndarray) -> None:
+            with cpu_kernels.trial():
+                self.codes([self.stage(pixels)])
+
+        if not self._tried:
+            self._tried = True
+            list(self.in_streams(one_batch, [np.zeros((self.batch_size, 8, 8, 3), np.uint8)], 1))
 
     def stage(self, images: Any) -> Tensor:
         """Return a list or an array of uint8 images of one size, ready to be sent to the device."""

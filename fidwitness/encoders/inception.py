@@ -11,8 +11,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from fidwitness.encoders.convolution import Pooling
-from fidwitness.encoders.kernels import Kernels, Layer
+from fidwitness.encoders.convolution import Layer, Pooling
+from fidwitness.encoders.kernels import Kernels
+from fidwitness.encoders.rounding import weights_in
 
 # How many of the layers come before pytorch-fid's codes of each width.
 DEPTHS = {64: 4, 192: 7, 768: 15, 2048: 18}
@@ -48,12 +49,15 @@ class Inception:
         as_in_fid = encoder == "inception-fid"
         if state["fc.weight"].shape != (1008 if as_in_fid else 1000, 2048):
             raise RuntimeError("the classifier is another network's")
-        self.number_type, self.on_cpu = number_type, device.type == "cpu"
-        unit = partial(_Unit, kernels, state, device, stem_type(number_type))
+        self.on_cpu = device.type == "cpu"
+        # bfloat16 has too few digits for the first maps, of which small differences are taken.
+        self.input_type = torch.float32 if number_type == torch.bfloat16 else number_type
+        early = partial(_Unit, kernels, state, device, self.input_type)
+        unit = partial(_Unit, kernels, state, device, number_type)
         halve = partial(kernels.pool, _HALVE)
         self.stem: list[Layer] = [
-            unit("Conv2d_1a_3x3", stride=2, padded=False),
-            unit("Conv2d_2a_3x3", padded=False),
+            early("Conv2d_1a_3x3", stride=2, padded=False),
+            early("Conv2d_2a_3x3", padded=False),
             unit("Conv2d_2b_3x3"),
             halve,
             unit("Conv2d_3b_1x1"),
@@ -61,7 +65,6 @@ class Inception:
             halve,
         ]
         del self.stem[DEPTHS[width] :]
-        unit = partial(_Unit, kernels, state, device, number_type)
         self.body: list[Layer] = [
             _Block(unit, kernels, name, as_in_fid)
             for name in list(_BLOCKS)[: DEPTHS[width] - len(self.stem)]
@@ -78,19 +81,10 @@ class Inception:
         return _chain(self.body[place:], middle).float(), spatial
 
     def _after_stem(self, images: Tensor) -> Tensor:
-        images = images.to(stem_type(self.number_type), memory_format=torch.channels_last)
+        images = images.to(self.input_type, memory_format=torch.channels_last)
         # One image's stem fills a core's cache; the body needs several to repay its weights.
         parts = [_chain(self.stem, x) for x in images.split(1 if self.on_cpu else len(images))]
-        x = parts[0] if len(parts) == 1 else torch.cat(parts)
-        return x.to(self.number_type)
-
-
-def stem_type(number_type: torch.dtype) -> torch.dtype:
-    """bfloat16 has too few digits for the stem, which takes small differences of smooth maps.
-
-    docs/devices.md gives the errors with fewer of its layers in float32.
-    """
-    return torch.float32 if number_type == torch.bfloat16 else number_type
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 class _Unit:
@@ -116,8 +110,8 @@ class _Unit:
         )
         scale = gain / (variance + 0.001).sqrt()
         weight = state[f"{name}.conv.weight"].float() * scale[:, None, None, None]
-        self.weight = weight.to(device, number_type)
-        self.bias = (shift - mean * scale).to(device, number_type)
+        self.weight, self.number_type = weights_in(number_type, weight).to(device), number_type
+        self.bias = (shift - mean * scale).to(device)
         self.make, self.stride, self.between = kernels.convolution, (stride, stride), between
         self.padding = (weight.shape[2] // 2, weight.shape[3] // 2) if padded else (0, 0)
         self.method: Layer | None = None
@@ -129,7 +123,7 @@ class _Unit:
                 bias = None if self.between else self.bias
                 self.method = self.make(self.weight, bias, self.stride, self.padding, x.shape)
                 del self.weight
-        y = self.method(x)
+        y = self.method(x.to(self.number_type))
         return self.between(y).add_(self.bias[:, None, None]).relu_() if self.between else y
 
 

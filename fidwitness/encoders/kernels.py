@@ -10,9 +10,8 @@ from importlib.util import find_spec
 import torch
 from torch import Tensor
 
-from fidwitness.encoders.convolution import Direct, Pair, Pooling, fastest_on_a_cpu
-
-Layer = Callable[[Tensor], Tensor]
+from fidwitness.encoders import cpu_kernels
+from fidwitness.encoders.convolution import Direct, Layer, Pair, Pooling
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ PLAIN = Kernels(lambda *layer: Direct(*layer[:-1]))
 
 def tuned(device: torch.device) -> Kernels:
     if device.type == "cpu":
-        return Kernels(fastest_on_a_cpu)
+        return Kernels(cpu_kernels.convolution)
     if not has_triton(device):
         return PLAIN
     from fidwitness.encoders import tensor_cores

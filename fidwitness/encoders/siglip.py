@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from transformers import SiglipConfig, SiglipModel
 
 from fidwitness.encoders import devices, torch_state
-from fidwitness.encoders.convolution import onednn_computes
+from fidwitness.encoders.cpu_kernels import onednn_computes
 from fidwitness.encoders.host import Host
 
 # It was trained at 224 pixels. This takes half the time, and so doubles the images that a test can

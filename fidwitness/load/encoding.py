@@ -13,7 +13,7 @@ from fidwitness.sources.pictures import Selection
 from fidwitness.sources.readers import Readers, in_this_process
 from fidwitness.sources.reading import Group
 from fidwitness.sources.source import Item, chunks
-from fidwitness.workers import ordered_map
+from fidwitness.workers import blas_unshared, ordered_map
 
 if TYPE_CHECKING:
     from fidwitness.encoders.encoder import Encoder
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Chunk = list[tuple[int, Item]]
 _CHUNK = 32  # images that a thread decodes at a time, unless it also encodes them
 _QUEUED = 3  # batches on their way through a GPU
+_WORTH_A_TRIAL = 500  # images for each core, of which a trial of kernels takes under 2%
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def encode(
         return found
 
     if network.on_cpu:  # each core takes a few images all the way
+        if len(job.rows) >= _WORTH_A_TRIAL * readers.workers:
+            network.try_kernels()
         tasks = chunks(items, network.batch_size)
         yield from network.in_streams(lambda c: finish(prepare(c)), tasks, readers.workers)
         return
@@ -84,11 +87,12 @@ def find_unreadable(job: Selection, readers: Readers) -> dict[int, str]:
 
 def _decode_only(job: Selection, readers: Readers, notes: Sequence[str]) -> Generator[Encoded]:
     apart = readers if readers.repay(len(job.rows)) else None
-    return ordered_map(
-        lambda chunk: _joined(list(_groups(job, chunk, notes, apart)), notes),
-        chunks(job.source.items(job.rows), _CHUNK),
-        readers.processes,
-    )
+    with blas_unshared():
+        yield from ordered_map(
+            lambda chunk: _joined(list(_groups(job, chunk, notes, apart)), notes),
+            chunks(job.source.items(job.rows), _CHUNK),
+            readers.processes,
+        )
 
 
 def _groups(

@@ -29,7 +29,7 @@ from fidwitness.sources.reference import ReferenceFile
 from fidwitness.sources.source import Codes, Images, PeerMoments, Source
 from fidwitness.sources.summaries import SUMMARIES
 from fidwitness.store.shards import Shards
-from fidwitness.workers import blas_unshared, in_background
+from fidwitness.workers import in_background
 
 if TYPE_CHECKING:
     from fidwitness.load.ranks import Ranks
@@ -240,7 +240,6 @@ class Loader:
         )
         with (
             self.observer.task(title, len(job.rows)) as advance,
-            blas_unshared(),
             closing(self.store),
             closing(self.summaries),
             closing(self.spatial),
