@@ -44,11 +44,11 @@ def in_classes(work, pictures, name, count, classes=1000):
     if not (path := work / f"{name}-classes-{count}").exists():
         pool, rng = tiles(pictures), np.random.default_rng(list(name.encode()))
         for own in range(classes):
-            (folder := work / "partial" / f"n{own:08}").mkdir(parents=True, exist_ok=True)
+            (folder := _unfinished(path) / f"n{own:08}").mkdir(parents=True, exist_ok=True)
             others = pool[rng.integers(len(pool), size=(2, count // classes))].mean(axis=0)
             for number, image in enumerate(np.uint8(0.4 * pool[own % len(pool)] + 0.6 * others)):
                 Image.fromarray(image).save(folder / f"{folder.name}_{number}.JPEG", quality=90)
-        (work / "partial").rename(path)
+        _unfinished(path).rename(path)
     return path
 
 
@@ -73,11 +73,15 @@ def mosaic(pool, side, rng):
     return grid ^ rng.integers(0, 2, grid.shape, dtype=np.uint8)  # no two files are equal
 
 
+def _unfinished(path):
+    return path.with_name(f"{path.name}.partial")
+
+
 def _write(path, kind, images):
     path.parent.mkdir(parents=True, exist_ok=True)
     if kind == "npz":
         return np.savez(path, np.stack(list(images)))
-    (partial := path.with_name("partial")).mkdir(exist_ok=True)
+    (partial := _unfinished(path)).mkdir(exist_ok=True)
     for number, image in enumerate(images):
         Image.fromarray(image).save(partial / f"{number:06}.{kind}", quality=90, compress_level=1)
     partial.rename(path)

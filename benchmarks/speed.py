@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import inputs
@@ -85,7 +86,7 @@ class Bench:
     def peer(self, name, sides, best=False):
         command = [*PYTHON, "benchmarks.peers", name, *sides, self.weights, self.args.device]
         command += self.best if best else []
-        return Entry(f"{name}, {'best' if best else 'default'}", command, self.empty_cache)
+        return Entry(f"{name}, {'best' if best else 'default'}", command)
 
     def race(self, title, entries, images=None):
         entries = [
@@ -171,7 +172,7 @@ def python(bench):
     for side, count in ((256, bench.args.small_count), (32, bench.args.count // 2)):
         arrays = bench.inputs(side, "npz", count)
         names = "torchmetrics", "our-metric", "our-fid", "our-compare"
-        entries = [bench.peer(name, arrays) for name in names]
+        entries = [replace(bench.peer(name, arrays), before=bench.empty_cache) for name in names]
         bench.race(f"{count} + {count} tensors of {side} pixels", entries)
 
 

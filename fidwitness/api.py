@@ -276,7 +276,7 @@ def stats(
         write.claim_file(codes := _path("codes", codes), ".npy", opened)
         loader = load.Loader(run, [opened])
         if for_adm := run.settings.preset == "adm":
-            load.require_spatial(loader)
+            load.admit(loader, ["sfid"])
         analysis = CachedAnalysis(loader.network)
         images = analysis.with_moments(loader.load(opened))
         score, per_image = analysis.inception_score(images), not moments_only

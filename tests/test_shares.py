@@ -98,7 +98,8 @@ def test_a_long_tail_of_labels_makes_no_class_of_a_perfect_generator_rare():
     rows = fidwitness.compare(real, fakes[0]).classes
     assert len(rows) > 150 and rows[0].estimated_fake_share is not None
     assert not [row.label for row in rows if row.verdict]
-    assert not [track.events for track in fidwitness.batch(real, fakes).modes if track.events]
+    for run in (fakes, [codes[:3500], codes[100:3500]]):  # a part of the reals is perfect too
+        assert not [track.events for track in fidwitness.batch(real, run).modes if track.events]
 
 
 @pytest.mark.parametrize("labelled", [True, False])

@@ -5,7 +5,7 @@ Modes are drawn from the reals alone, so every checkpoint meets them on equal te
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from fidwitness.maths.candidates import Pool
 from fidwitness.maths.duplicates import first_equal, one_of_each
 from fidwitness.maths.embedding import SAMPLE, Embedding
 from fidwitness.maths.moments import sample
-from fidwitness.maths.partitions import Partition
+from fidwitness.maths.partitions import Folded, Partition
 from fidwitness.maths.shares import Z_95, Confusion, Shares
 from fidwitness.results.base import top
 
@@ -58,9 +58,9 @@ class ModeShares:
 class Modes:
     embedding: Embedding
     partitions: list[Partition]  # the classes first, if there are any
-    # One for each fold of the reals, and every set meets these. A classifier of all the reals would
-    # know the small classes better than they do, and so find fewer images of the large ones.
-    classifiers: list[Partition]
+    # Every set meets this. A classifier of all the reals would know the small classes better than
+    # the folds do, and so find fewer images of the large ones.
+    classifier: Folded | None
     confusion: Confusion | None  # of the classes, on held-out reals
     modes: list[Mode]  # every cell of each partition in turn
     real: ModeShares
@@ -99,8 +99,9 @@ class Modes:
                 yield mode
 
     def classified(self, images: CodeSet) -> np.ndarray:
-        """Return each image's probabilities of the classes, if the reals have any."""
-        return candidates.in_folds(self.classifiers, self.embedding(images.codes), folds_of(images))
+        """Return each image's probabilities of the classes, which the reals must have."""
+        assert self.classifier
+        return self.classifier.probabilities(self.embedding(images.codes), folds_of(images))
 
     def predicted(self, images: CodeSet) -> list[str | None]:
         cells = self.classified(images).argmax(axis=1) if self.confusion else []
@@ -113,11 +114,10 @@ class Modes:
         rows = images.order if among is None else images.order[among[images.order]]
         points = self.embedding(images.codes)[rows]
         kept = candidates.independent(candidates.repeats(first_equal(images.digests[rows])))
-        clusters = self.partitions[bool(self.classifiers) :]
-        probabilities = [partition.probabilities(points) for partition in clusters]
-        if self.classifiers:
-            folds = folds_of(images)[rows]
-            probabilities.insert(0, candidates.in_folds(self.classifiers, points, folds))
+        folds = folds_of(images)[rows]
+        probabilities = [self.classifier.probabilities(points, folds)] if self.classifier else []
+        clusters = self.partitions[len(probabilities) :]
+        probabilities += [partition.probabilities(points) for partition in clusters]
         return ModeShares.of(
             shares.estimate(probabilities, kept, self.confusion, z=z, drift=drift), points[kept]
         )
@@ -142,9 +142,10 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
     points, classes = embedding(real.codes)[own], every_class[own]
     labels = np.array(real.labels, dtype=object)[own]
     pool = Pool.of(points, points[:0], classes, np.arange(len(own)), rng)
+    pool = replace(pool, folds=folds_of(real)[own])  # so a real among the fakes is held out too
     cuts, modes, probabilities, confusion = list[Partition](), [], [], None
-    if classifiers := candidates.classifiers(pool, len(names)):
-        held_out = candidates.in_folds(classifiers, points, pool.folds)
+    if classifier := candidates.classifier(pool, len(names)):
+        held_out = classifier.probabilities(points, pool.folds)
         truth = classes[classes >= 0]
         confusion = Confusion.of(truth, held_out[classes >= 0].argmax(axis=1), len(names))
         cuts.append(partitions.discriminant(points[classes >= 0], truth, len(names)))
@@ -168,4 +169,4 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
     counts = np.bincount(every_class[every_class >= 0]) if confusion else None
     own_shares = shares.estimate(probabilities, pool.independent, confusion, counts)
     measured = ModeShares.of(own_shares, points)
-    return Modes(embedding, cuts, classifiers, confusion, modes, measured, Strays.of(real, own))
+    return Modes(embedding, cuts, classifier, confusion, modes, measured, Strays.of(real, own))

@@ -6,7 +6,7 @@ from itertools import groupby, islice
 
 from fidwitness.analyse.faults import spread
 from fidwitness.codeset import FEW_IMAGES
-from fidwitness.results.base import listed
+from fidwitness.results.base import listed, percent
 from fidwitness.results.comparison import ClassRow, Comparison
 from fidwitness.results.fault import Fault
 from fidwitness.results.witness import Witness
@@ -26,7 +26,7 @@ def _sentences(result: Comparison) -> Iterator[str]:
     if swapped and any(fault.kind == "colour-cast" for fault in result.overall):
         said.insert(0, "Red and blue look swapped between the sides; check how they are saved.")
     if result.copying:  # it flatters every other number, so it is never the one left out
-        share = percent((result.copies or 0) / (result.fake.count or 1))
+        share = roughly((result.copies or 0) / (result.fake.count or 1))
         place = _SENTENCES - 1 if result.overall else 0
         said.insert(place, f"Copies of {result.original} images make up {share} of the fakes.")
     if result.real.fingerprint == result.fake.fingerprint:
@@ -137,10 +137,10 @@ def _of_class(row: ClassRow) -> str:
 
 def _sizes(real: float | None, fake: float | None, estimated: bool = False) -> str:
     return (
-        f"at {'an estimated ' * estimated}{percent(fake)} of fakes against {percent(real)} of reals"
+        f"at {'an estimated ' * estimated}{roughly(fake)} of fakes against {roughly(real)} of reals"
     )
 
 
-def percent(share: float | None) -> str:
-    share = share or 0
-    return format(share, ".0%" if not 0 < share < 0.095 else ".1%" if share >= 0.0005 else ".2%")
+def roughly(share: float | None) -> str:
+    """Return a percentage for a sentence: whole, unless it is small."""
+    return percent(share) if share and share < 0.095 else f"{share or 0:.0%}"

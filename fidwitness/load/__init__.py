@@ -5,4 +5,4 @@ from fidwitness.load.config import gate_options
 from fidwitness.load.labels import Labelling, own_phrases, questions
 from fidwitness.load.loader import Loader
 from fidwitness.load.opening import open_sources
-from fidwitness.load.scoring import loaders, open_table, require_spatial
+from fidwitness.load.scoring import admit, loaders, open_table

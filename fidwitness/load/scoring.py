@@ -41,14 +41,7 @@ def loaders(
     found = []
     if usual := [name for name in metrics if name not in own]:
         loader = Loader(run, sources, extras=[])
-        refusals = _refusals(usual, loader)
-        if refusals and asked:
-            raise InputError("\n".join(refusals.values()))
-        for why in refusals.values():
-            run.observer.notice(why)
-        if "sfid" in (kept := tuple(name for name in usual if name not in refusals)):
-            loader.extras.append("spatial")
-        found.append((loader, kept))
+        found.append((loader, admit(loader, usual, asked)))
     for name in filter(own.__contains__, metrics):
         _require_images(name, sources)
         file = path_of("metric_weights", weights[name]).expanduser() if name in weights else None
@@ -67,16 +60,17 @@ def loaders(
     return found
 
 
-def require_spatial(loader: Loader) -> None:
-    """Have the loader get sFID's features too, or refuse."""
-    if refusals := _refusals(["sfid"], loader):
-        raise InputError(refusals["sfid"])
-    loader.extras.append("spatial")
-
-
-def _refusals(names: Iterable[str], loader: Loader) -> dict[str, str]:
+def admit(loader: Loader, names: list[str], asked: bool = True) -> tuple[str, ...]:
+    """Return the metrics that the loader can give, and have it get what they need."""
     lacking = {name: why for name in names if (why := _lacking(name, loader))}
-    return {name: f"{METRICS[name].title} cannot be had: {why}" for name, why in lacking.items()}
+    refusals = [f"{METRICS[name].title} cannot be had: {why}" for name, why in lacking.items()]
+    if refusals and asked:
+        raise InputError("\n".join(refusals))
+    for refusal in refusals:
+        loader.observer.notice(refusal)
+    if "sfid" in (kept := tuple(name for name in names if name not in lacking)):
+        loader.extras.append("spatial")
+    return kept
 
 
 def _lacking(name: str, loader: Loader) -> str | None:

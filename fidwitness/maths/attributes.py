@@ -11,7 +11,7 @@ import numpy as np
 
 from fidwitness.maths import shares
 from fidwitness.maths.candidates import FOLDS, MIN_GROUP
-from fidwitness.maths.partitions import Partition, discriminant
+from fidwitness.maths.partitions import Folded, discriminant
 from fidwitness.maths.shares import Plane, Shares
 
 # The z-score by which a value must raise its own output, given all others, to be solved for.
@@ -28,7 +28,7 @@ class Reader:
     """Reads g values, each of some column, from points (n, k)."""
 
     values: np.ndarray  # (g, 2): the column, and the value's number in it
-    classifiers: list[list[Partition]]  # by fold, and by column
+    classifiers: list[Folded]  # by column
     unmixing: np.ndarray  # (outputs, g)
     offset: np.ndarray  # (g,)
     span: np.ndarray  # (2, g): the least and the greatest reading of a real
@@ -65,17 +65,16 @@ class Reader:
 
 def fit(points: np.ndarray, cells: np.ndarray, folds: np.ndarray) -> Reader | None:
     """Fit to `points` (m, k) with `cells` (m, columns), -1 where unknown, in `folds` (m,)."""
-    values, classifiers, parts = [], [list[Partition]() for _ in range(FOLDS)], []
+    values, classifiers, parts = [], [], []
     for column, own in enumerate(cells.T):
         common = np.flatnonzero(np.bincount(own[own >= 0], minlength=1) >= MIN_GROUP)
         has = own[:, None] == common
         if len(common) < 2:
             continue
         known, numbers = has.any(axis=1), has.argmax(axis=1)
-        for fold in range(FOLDS):
-            rows = known & (folds != fold)
-            cut = discriminant(points[rows], numbers[rows], len(common))
-            classifiers[fold].append(replace(cut, offsets=cut.offsets + np.log(has.sum(axis=0))))
+        others, prior = (known & (folds != fold) for fold in range(FOLDS)), np.log(has.sum(axis=0))
+        cuts = (discriminant(points[rows], numbers[rows], len(common)) for rows in others)
+        classifiers.append(Folded([replace(cut, offsets=cut.offsets + prior) for cut in cuts]))
         values += [(column, value) for value in common]
         # The rarer values cannot be read, so they are taken to keep their part of the whole.
         part = known.sum() / np.sum(own >= 0)
@@ -110,12 +109,6 @@ def fit(points: np.ndarray, cells: np.ndarray, folds: np.ndarray) -> Reader | No
     return None
 
 
-def _outputs(
-    classifiers: list[list[Partition]], points: np.ndarray, folds: np.ndarray
-) -> np.ndarray:
+def _outputs(classifiers: list[Folded], points: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Return posterior probabilities, which keep a rare value's output quiet on other images."""
-    outputs = np.empty((len(points), sum(len(cut.offsets) for cut in classifiers[0])))
-    for fold, cuts in enumerate(classifiers):
-        own = points[folds == fold]
-        outputs[folds == fold] = np.hstack([cut.probabilities(own, 1) for cut in cuts])
-    return outputs
+    return np.hstack([each.probabilities(points, folds, 1) for each in classifiers], dtype=float)

@@ -102,29 +102,19 @@ def independent(repeats: np.ndarray) -> np.ndarray:
 
 def held_out_classes(pool: Pool, count: int) -> np.ndarray | None:
     """Return class probabilities (n, count), each from the other folds, if there are classes."""
-    found = classifiers(pool, count)
-    return in_folds(found, pool.points, pool.folds) if found else None
+    found = classifier(pool, count)
+    return found.probabilities(pool.points, pool.folds) if found else None
 
 
-def classifiers(pool: Pool, count: int) -> list[partitions.Partition]:
-    """Return for each fold a discriminant that was fitted on the others, if there are classes."""
+def classifier(pool: Pool, count: int) -> partitions.Folded | None:
+    """Return the discriminant of the reals' classes, if there are any."""
     labelled = pool.independent & (pool.classes >= 0)
     if np.sum(np.bincount(pool.classes[labelled]) >= MIN_CLASS) < 2:
-        return []
+        return None
     others = (labelled & (pool.folds != fold) for fold in range(FOLDS))
-    return [
-        partitions.discriminant(pool.points[rows], pool.classes[rows], count) for rows in others
-    ]
-
-
-def in_folds(
-    classifiers: list[partitions.Partition], points: np.ndarray, folds: np.ndarray
-) -> np.ndarray:
-    """Return probabilities (n, classes) of `points` (n, k), each by its own fold's classifier."""
-    probabilities = np.empty((len(points), len(classifiers[0].offsets)), np.float32)
-    for fold, classifier in enumerate(classifiers):
-        probabilities[folds == fold] = classifier.probabilities(points[folds == fold])
-    return probabilities
+    return partitions.Folded(
+        [partitions.discriminant(pool.points[rows], pool.classes[rows], count) for rows in others]
+    )
 
 
 def of_classes(probabilities: np.ndarray) -> Candidates:

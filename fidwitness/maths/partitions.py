@@ -47,6 +47,22 @@ class Partition:
         return found
 
 
+@dataclass(frozen=True)
+class Folded:
+    """For each fold a partition that was fitted on the others, so that no point meets its own."""
+
+    partitions: list[Partition]
+
+    def probabilities(
+        self, points: np.ndarray, folds: np.ndarray, temperature: float = _TEMPERATURE
+    ) -> np.ndarray:
+        """Return (n, cells) for `points` (n, k), each by the partition of its `folds` (n,)."""
+        found = np.empty((len(points), len(self.partitions[0].offsets)), np.float32)
+        for fold, partition in enumerate(self.partitions):
+            found[folds == fold] = partition.probabilities(points[folds == fold], temperature)
+        return found
+
+
 def cell_means(points: np.ndarray, cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the means (count, k) and sizes (count,) of `points` (n, k) by `cells` (n,)."""
     from scipy.sparse import csc_array

@@ -27,6 +27,11 @@ _GRAVE = (
 )
 
 
+def percent(share: float | None) -> str:
+    """With a second decimal for a share that would else read as nothing."""
+    return "n/a" if share is None else format(share, ".2%" if 5e-5 <= share < 5e-4 else ".1%")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Record:
     schema: int = SCHEMA

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fidwitness.results.atlas import MAP_NEIGHBOURS, Map
-from fidwitness.results.base import Record
+from fidwitness.results.base import Record, percent
 from fidwitness.results.batch import Batch
 from fidwitness.results.comparison import ClassRow, Comparison
 from fidwitness.results.fault import Fault
@@ -55,10 +55,6 @@ def number(value: float | None) -> str:
     if value is None:
         return "n/a"
     return format(value, ",.1f" if abs(value) >= 10 else ".2f" if abs(value) >= 0.1 else ".2g")
-
-
-def percent(share: float | None) -> str:
-    return "n/a" if share is None else format(share, ".2%" if 5e-5 <= share < 5e-4 else ".1%")
 
 
 def p_value(value: float | None) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fidwitness.analyse.summary import percent
+from fidwitness.analyse.summary import roughly
 from fidwitness.codeset import FEW_IMAGES
 from fidwitness.results.change import Change, CopiesChange, FaultChange
 from fidwitness.results.comparison import Comparison
@@ -47,7 +47,7 @@ def changes_summarised(result: Comparison) -> Comparison:
 def _of_copies(result: Comparison, copies: CopiesChange) -> str:
     assert result.baseline and result.baseline.count and result.fake.count
     before, now = copies.baseline / result.baseline.count, copies.fake / result.fake.count
-    return f"copies of {result.original} images went from {percent(before)} to {percent(now)}"
+    return f"copies of {result.original} images went from {roughly(before)} to {roughly(now)}"
 
 
 def _of_fault(fault: FaultChange) -> str:
@@ -63,7 +63,7 @@ def _clause(c: Change) -> str:
     if c.view == "neighbours":
         who = "the baseline's images" if c.change == "worse" else "the fakes"
         return (
-            f"about {percent(c.real_share)} of the reals, of many kinds, have only {who} near them"
+            f"about {roughly(c.real_share)} of the reals, of many kinds, have only {who} near them"
         )
     remarks = f" ({c.remarks})" if c.remarks else ""
     whole = f"the class {c.label}" if c.whole_class else c.attribute and c.attribute.title
@@ -74,6 +74,6 @@ def _clause(c: Change) -> str:
     }.get(c.view, whole or kind + remarks)
     verb = "rose" if (c.fake_share or 0) > (c.baseline_share or 0) else "fell"
     return (
-        f"{subject} {verb} from {percent(c.baseline_share)} to {percent(c.fake_share)}, "
-        f"against {percent(c.real_share)} of the reals"
+        f"{subject} {verb} from {roughly(c.baseline_share)} to {roughly(c.fake_share)}, "
+        f"against {roughly(c.real_share)} of the reals"
     )
