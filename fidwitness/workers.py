@@ -1,13 +1,11 @@
 """Threads, and the cores that they may use."""
 
 import gc
-import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from functools import cache
 
 from fidwitness.borrowing import shared_by_threads
@@ -19,35 +17,6 @@ def cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
-
-
-@shared_by_threads
-def within_quota() -> Iterator[None]:
-    """Keep matrix work to `cores`. BLAS sees all the host's, and a container throttles it."""
-    if not sys.platform.startswith("linux") or (os.cpu_count() or 1) <= 2:
-        yield
-        return
-    import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be set
-
-    with _blas_threads(cores()):
-        yield
-
-
-@shared_by_threads
-def blas_unshared() -> Iterator[None]:
-    """Keep each product on its caller's core, while all cores have images of their own.
-
-    After even a small shared product, BLAS's helpers spin on the other cores for a while.
-    """
-    with _blas_threads(1):
-        yield
-
-
-def _blas_threads(most: int) -> AbstractContextManager:
-    from threadpoolctl import ThreadpoolController
-
-    blas = ThreadpoolController().select(user_api="blas")
-    return blas.limit(limits=min([most, *(info["num_threads"] for info in blas.info())]))
 
 
 @shared_by_threads

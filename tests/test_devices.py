@@ -148,19 +148,6 @@ def test_auto_goes_to_the_cpu_when_the_gpu_is_full(cli, shallow, monkeypatch):
     assert outcome.code == 0 and "no room" in outcome.err
 
 
-def test_matrix_threads_keep_to_the_quota(monkeypatch):
-    from threadpoolctl import threadpool_info
-
-    from fidwitness import workers
-
-    monkeypatch.setattr(os, "cpu_count", lambda: 64)
-    monkeypatch.setattr(workers, "cores", lambda: 1)
-    with workers.within_quota():
-        assert {
-            pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
-        } == {1}
-
-
 @needs_gpu
 @pytest.mark.parametrize("resize", ["pytorch-fid", "tensorflow", "clean"])
 def test_a_gpu_gives_the_cpus_codes(imagenet_weights, resize):

@@ -15,8 +15,9 @@ from typing import Any
 
 import torch
 
+from fidwitness import blas
 from fidwitness.borrowing import shared_by_threads
-from fidwitness.workers import blas_unshared, ordered_map
+from fidwitness.workers import ordered_map
 
 _backends: Any = torch.backends
 _thread_count = threading.Lock()
@@ -43,7 +44,7 @@ def in_streams[A, B](
     threads: int,
 ) -> Generator[B]:
     results = ordered_map(work, tasks, threads, partial(_start_stream, device))
-    with within, blas_unshared() if device.type == "cpu" else nullcontext(), closing(results):
+    with within, blas.unshared() if device.type == "cpu" else nullcontext(), closing(results):
         yield from results
 
 

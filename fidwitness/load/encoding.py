@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fidwitness import blas
 from fidwitness.sources import reading
 from fidwitness.sources.pictures import Selection
 from fidwitness.sources.readers import Readers, in_this_process
 from fidwitness.sources.reading import Group
 from fidwitness.sources.source import Item, chunks
-from fidwitness.workers import blas_unshared, ordered_map
+from fidwitness.workers import ordered_map
 
 if TYPE_CHECKING:
     from fidwitness.encoders.encoder import Encoder
@@ -87,7 +88,7 @@ def find_unreadable(job: Selection, readers: Readers) -> dict[int, str]:
 
 def _decode_only(job: Selection, readers: Readers, notes: Sequence[str]) -> Generator[Encoded]:
     apart = readers if readers.repay(len(job.rows)) else None
-    with blas_unshared():
+    with blas.unshared():
         yield from ordered_map(
             lambda chunk: _joined(list(_groups(job, chunk, notes, apart)), notes),
             chunks(job.source.items(job.rows), _CHUNK),

@@ -6,11 +6,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from fidwitness import blas
 from fidwitness.runtime.observer import Observer
 from fidwitness.runtime.settings import Settings
 from fidwitness.sources.readers import Readers
 from fidwitness.store.cache import Cache
-from fidwitness.workers import cores, within_quota
+from fidwitness.workers import cores
 
 # The command line puts its own here. A call from Python gets one that logs.
 OBSERVER: ContextVar[Observer | None] = ContextVar("observer", default=None)
@@ -35,7 +36,7 @@ def start(arguments: Mapping[str, Any]) -> Iterator[Run]:
     readers = Readers(settings.num_workers or cores())
     run = Run(settings, Cache(settings.cache_dir, observer.notice), observer, readers)
     try:
-        with within_quota():
+        with blas.on_free_cores():
             yield run
     finally:
         readers.close()
