@@ -1,5 +1,6 @@
 """A very large set stays on disk and is sampled. Here "very large" is made small."""
 
+import re
 import tracemalloc
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 
 import fidwitness
 from fidwitness import codeset
+from fidwitness.cli import terminal
+from fidwitness.maths import progress
 from fidwitness.maths.partitions import Partition
 from fidwitness.store.on_disk import OnDisk
 from tests.support import mixture, pictures, save, save_codes
@@ -21,6 +24,16 @@ def large(monkeypatch):
         monkeypatch.setenv("FIDWITNESS_CACHE_DIR", "other-cache")
 
     return above
+
+
+def test_slow_steps_show_their_time_left(cli, monkeypatch):
+    monkeypatch.setattr(terminal, "_LOG_EVERY", 0.002)
+    rng = np.random.default_rng(0)
+    sides = [save_codes(name, mixture(rng, 2500)[0]) for name in ("real", "fake")]
+    monkeypatch.setattr(progress, "_SLOW", 0)
+    said = cli("compare", *sides, "--no-report").err
+    assert re.search(r"Searching for neighbours: [\d,]+ of 2,500, .* images/s, \d+ s left", said)
+    assert re.search(r"Testing against chance: [\d,]+ of 9,999, .* shuffles/s, \d+ s left", said)
 
 
 def test_the_distance_and_the_copies_are_of_all_the_reals(large):

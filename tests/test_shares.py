@@ -102,6 +102,21 @@ def test_a_long_tail_of_labels_makes_no_class_of_a_perfect_generator_rare():
         assert not [track.events for track in fidwitness.batch(real, run).modes if track.events]
 
 
+def test_it_says_when_classes_are_too_small_to_be_missed():
+    rng = np.random.default_rng(0)
+    centres = rng.exponential(size=(100, 32))
+
+    def side(name, labels):
+        noise = rng.normal(scale=0.5, size=(len(labels), 32))
+        return save_codes(name, np.float32(centres[labels] + noise), labels)
+
+    real = side("real", np.repeat(range(100), 25))
+    for each, lost in ((4, 0), (25, 10)):
+        result = fidwitness.compare(real, side("fake", np.repeat(range(10, 100), each)))
+        assert sum(row.verdict == "rare" for row in result.classes) == lost
+        assert ("small-classes" in [check.kind for check in result.checks]) == (not lost)
+
+
 @pytest.mark.parametrize("labelled", [True, False])
 def test_lost_classes_are_named_however_many_classes_there_are(labelled):
     rng = np.random.default_rng(0)

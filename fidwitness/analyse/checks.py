@@ -16,6 +16,7 @@ ALL_DIFFER = Check(
     "is too rare need not mean that its subject is missing.",
 )
 _PAIRS = 12
+_NEARLY = "exactly or nearly"
 _MOSTLY_DISTINCT = 0.9
 _HANDLED = {
     "transparent": ("transparency", "had see-through pixels, and were laid on white"),
@@ -50,20 +51,20 @@ def exact_repeats(real: MomentSet, fake: MomentSet) -> list[Check]:
     """Return the duplicates and copies that equal content shows, with no search."""
     real, fake = real.whole or real, fake.whole or fake
     return [
-        *duplicates("real", real, first_equal(real.digests)),
-        *duplicates("fake", fake, first_equal(fake.digests)),
-        *copies(real, fake, exact_copies(real.digests, fake.digests)),
+        *duplicates("real", real, first_equal(real.digests), "exactly"),
+        *duplicates("fake", fake, first_equal(fake.digests), "exactly"),
+        *copies(real, fake, exact_copies(real.digests, fake.digests), how="exactly"),
     ]
 
 
-def duplicates(role: str, images: MomentSet, groups: np.ndarray) -> list[Check]:
+def duplicates(role: str, images: MomentSet, groups: np.ndarray, how: str = _NEARLY) -> list[Check]:
     """`groups` holds, for each image, the first row that shows the same picture."""
     repeats = np.flatnonzero(groups != np.arange(len(groups)))
     if not len(repeats):
         return []
     originals, first, sizes = np.unique(groups[repeats], return_index=True, return_counts=True)
     largest = np.argsort(-sizes, kind="stable")[:_PAIRS]
-    message = f"{_some(len(repeats), images, role)} another {role} image, exactly or nearly."
+    message = f"{_some(len(repeats), images, role)} another {role} image, {how}."
     if sizes.max() >= 4:
         message += f" One picture occurs {sizes.max() + 1:,} times."
     if len(repeats) >= (1 - _MOSTLY_DISTINCT) * len(groups):
@@ -82,13 +83,14 @@ def copies(
     copy_of: np.ndarray,
     side: str = "real",
     named: bool = True,
+    how: str = _NEARLY,
 ) -> list[Check]:
     rows = np.flatnonzero(copy_of >= 0)
     if not len(rows) or (side == "real" and originals.fingerprint == fake.fingerprint):
         return []
     original = ORIGINALS[side if named else "real"]
     message = (
-        f"{_some(len(rows), fake, 'fake')} a {original} image, exactly or nearly. "
+        f"{_some(len(rows), fake, 'fake')} a {original} image, {how}. "
         f"Copying lowers the {fake.protocol.distance_name} without making anything new."
     )
     shown = copied(side, originals.names, fake.names, copy_of, _PAIRS)

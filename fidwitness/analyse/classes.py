@@ -1,6 +1,6 @@
 """The table by class: each one's share of the fakes, where that can be told."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import NormalDist
 
 import numpy as np
@@ -11,6 +11,7 @@ from fidwitness.analyse.pair import Pair
 from fidwitness.maths import shares
 from fidwitness.maths.neighbours import Across
 from fidwitness.maths.scan import LEVEL
+from fidwitness.results.base import Check
 from fidwitness.results.comparison import ClassRow
 from fidwitness.results.witness import Witness
 
@@ -35,9 +36,7 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
         known = (moved := drift(pair, modes)) is not None
         made = modes.measure(pair.fake, z, moved or 0).shares
         values, intervals, z_scores = made.value, made.interval, shares.difference(made, real)
-    # Tiny classes get less of the level, so that a long tail of them does not hide a large one.
-    weights = real.value[: len(numbers)].clip(max=MIN_SHARE)
-    bars = [NormalDist().inv_cdf(1 - part) for part in _LEVEL * weights / weights.sum()]
+    bars = _bars(real.value[: len(numbers)])
     verdicts = [
         int(np.sign(z_scores[i]))
         * (abs(z_scores[i]) > bars[i] and gap(values[i], real.value[i]) >= MIN_LOSS)
@@ -61,6 +60,30 @@ def table(pair: Pair, modes: Modes, witnesses: list[Witness], near: Across) -> l
         )
         for label, number in numbers.items()
     ]
+
+
+def too_small(rows: list[ClassRow], fakes: int) -> Iterator[Check]:
+    """Say if much of the reals is in classes that could be lost whole and still pass the test."""
+    if not rows or rows[0].estimated_fake_share is None:
+        return
+    reals = np.array([row.real_count for row in rows])
+    small = shares.z_score(reals, 0 * reals, reals.sum(), fakes) <= _bars(reals / reals.sum())
+    small &= [row.verdict is None for row in rows]
+    if (part := reals[small].sum() / reals.sum()) > 1 - MOST:
+        yield Check(
+            "small-classes",
+            f"With these counts we cannot tell whether the fakes lack any of {small.sum():,} small "
+            f"classes, which hold {part:.0%} of the reals. That takes more images of each class.",
+        )
+
+
+def _bars(real_shares: np.ndarray) -> np.ndarray:
+    """Return the z-score that each class must pass.
+
+    Tiny classes get less of the level, so that a long tail of them does not hide a large one.
+    """
+    weights = real_shares.clip(max=MIN_SHARE)
+    return np.array([NormalDist().inv_cdf(1 - part) for part in _LEVEL * weights / weights.sum()])
 
 
 def _counted(reals: np.ndarray, fakes: np.ndarray, z: float) -> tuple[np.ndarray, ...]:

@@ -129,6 +129,7 @@ def of_codes(
             *checks.duplicates("real", real, real_groups),
             *checks.related(pair),
             *checks.unmeasured(real, fake),
+            *classes.too_small(found["classes"], len(fake.names)),
             *checks.of_counts(
                 real, fake, floor.frechet / frechet.value if floor and frechet.value else None
             ),

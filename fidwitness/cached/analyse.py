@@ -41,8 +41,6 @@ from fidwitness.sources.pictures import ReferenceSet
 from fidwitness.sources.reference import read_moments
 from fidwitness.store.on_disk import watched
 
-_SLOW_SEARCH = 3e11  # products, which take a few seconds
-
 
 class CachedAnalysis:
     def __init__(self, network: Network) -> None:
@@ -148,13 +146,9 @@ class CachedAnalysis:
         return self._step(kind, type_, search, *sets)
 
     def _on_a_gpu[T](self, step: Callable[..., T], pairs: int) -> T:
-        def watch(rows: int, products: float) -> Any:
-            slow = products > _SLOW_SEARCH
-            return self._task("Searching for neighbours", rows) if slow else HOST.watch(rows, 0)
-
         with suppress(OutOfDeviceMemory), self.network.backend(pairs) as backend:
-            return step(backend=replace(backend, watch=watch))
-        return step(backend=replace(HOST, watch=watch))
+            return step(backend=backend)
+        return step(backend=HOST)
 
     def _neighbours(self, real: CodeSet, fake: CodeSet) -> Neighbours:
         among = self._among(real)

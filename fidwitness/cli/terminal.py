@@ -37,13 +37,15 @@ class TerminalObserver(Observer):
         self.notice(text)
 
     @contextmanager
-    def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        with (_bar if sys.stderr.isatty() else _log)(visible(description), total) as advance:
+    def task(
+        self, description: str, total: int | None = None, unit: str = "images"
+    ) -> Iterator[Callable[[int], None]]:
+        with (_bar if sys.stderr.isatty() else _log)(visible(description), total, unit) as advance:
             yield advance
 
 
 @contextmanager
-def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def _bar(description: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
     from rich import progress
     from rich.console import Console
 
@@ -58,13 +60,13 @@ def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]
 
         def advance(done: int) -> None:
             speed = bar.tasks[0].speed
-            bar.update(task, advance=done, rate=f"{speed:,.0f} images/s" if speed else "")
+            bar.update(task, advance=done, rate=f"{speed:,.0f} {unit}/s" if speed else "")
 
         yield advance
 
 
 @contextmanager
-def _log(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def _log(description: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
     started, count, ended = time.monotonic(), 0, threading.Event()
 
     def advance(done: int) -> None:
@@ -78,7 +80,7 @@ def _log(description: str, total: int | None) -> Iterator[Callable[[int], None]]
             if total and count:
                 rate = count / elapsed
                 state = (
-                    f"{count:,} of {total:,}, {rate:,.0f} images/s, "
+                    f"{count:,} of {total:,}, {rate:,.0f} {unit}/s, "
                     f"{(total - count) / rate:,.0f} s left"
                 )
             say(f"{description}: {state}", err=True)

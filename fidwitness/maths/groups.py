@@ -35,6 +35,7 @@ class Groups:
     ) -> None:
         self.is_fake, self.candidates = is_fake, candidates
         self.scan = Scan(is_fake, [each.family for each in candidates], part, rng)
+        self._members = [np.ascontiguousarray(each.members.T) for each in candidates]
         self._p_values = {  # among all the images
             (number, side): self.scan.test(number, side)[1]
             for number, each in enumerate(candidates)
@@ -69,7 +70,7 @@ class Groups:
             yield Group(
                 side,
                 own.view,
-                own.members[:, column] & remaining,
+                self._members[number][column] & remaining,
                 float(p[column]),
                 float(z_scores[column]),
                 bool(max(p[column], p_now[column]) <= LEVEL),

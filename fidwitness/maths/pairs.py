@@ -4,14 +4,16 @@ Blocks are float32, on rows that were first centred so that a large mean costs n
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from fidwitness.maths import progress
 from fidwitness.maths.moments import blocks
+
+_BOOKKEEPING = 500  # products that take as long as all else that is done with a pair
 
 
 def _smallest(block: np.ndarray, k: int, limit: np.ndarray) -> np.ndarray:
@@ -41,8 +43,6 @@ class Backend:
     least: Callable[[Any], Any] = partial(np.min, axis=1)
     block: int = 1024
     keeps: bool = False  # the centred rows; on the host, centring again is cheaper than a copy
-    # Takes how many rows and products a search has, and yields a function to tell of rows done.
-    watch: Callable[[int, float], AbstractContextManager] = lambda rows, products: nullcontext(id)
 
 
 HOST = Backend()
@@ -73,7 +73,8 @@ class Rows:
 def squared_distances(first: Rows, second: Rows) -> Iterator[tuple[slice, slice, Any]]:
     """Yield rows, columns and |x - y|² (rows, columns); within one set, the upper triangle."""
     count, pairs, told = len(first.rows), len(first.rows) * len(second.rows), 0
-    with first.backend.watch(count, pairs * first.rows.shape[1]) as advance:
+    products = pairs * (first.rows.shape[1] + _BOOKKEEPING)
+    with progress.step("Searching for neighbours", count, "images", products) as advance:
         for rows, columns, squares in _blocks_of(first, second):
             yield rows, columns, squares
             left = (1 - rows.start / count) ** (2 if first is second else 1)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fidwitness.maths import permutation, shares
+from fidwitness.maths import permutation, progress, shares
 from fidwitness.maths.moments import blocks
 
 LEVEL = 0.05
@@ -40,7 +40,11 @@ class Scan:
         count = _PERMUTATIONS if len(is_fake) <= _MANY_IMAGES else _FEWER
         keys = [(number, side) for number, each in enumerate(families) for side in each.weights]
         parts = [self._highest(is_fake[None].astype(np.float32))]
-        parts += map(self._highest, permutation.shuffles(is_fake, rng, count))
+        products = count * sum(each.scores.size for each in families)
+        with progress.step("Testing against chance", count, "shuffles", products) as advance:
+            for sides in permutation.shuffles(is_fake, rng, count):
+                parts.append(self._highest(sides))
+                advance(len(sides))
         highest = np.hstack(parts)
         weights = np.array([families[number].weights[side] for number, side in keys])
         levels = LEVEL * part * weights / weights.sum()

@@ -25,6 +25,8 @@ class Observer:
         logging.getLogger("fidwitness").warning(text)
 
     @contextmanager
-    def task(self, description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        """Yield a function to call with each number of images done."""
+    def task(
+        self, description: str, total: int | None = None, unit: str = "images"
+    ) -> Iterator[Callable[[int], None]]:
+        """Yield a function to call with each number done."""
         yield lambda done: None

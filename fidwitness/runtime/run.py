@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fidwitness import blas
+from fidwitness.maths import progress
 from fidwitness.runtime.observer import Observer
 from fidwitness.runtime.settings import Settings
 from fidwitness.sources.readers import Readers
@@ -36,7 +37,7 @@ def start(arguments: Mapping[str, Any]) -> Iterator[Run]:
     readers = Readers(settings.num_workers or cores())
     run = Run(settings, Cache(settings.cache_dir, observer.notice), observer, readers)
     try:
-        with blas.on_free_cores():
+        with blas.on_free_cores(), progress.shown_by(observer.task):
             yield run
     finally:
         readers.close()
