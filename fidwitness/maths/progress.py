@@ -13,6 +13,7 @@ _listener: ContextVar[Task | None] = ContextVar("listener", default=None)
 
 @contextmanager
 def shown_by(task: Task) -> Iterator[None]:
+    """Have each slow `step` in this block report to `task`."""
     token = _listener.set(task)
     try:
         yield
