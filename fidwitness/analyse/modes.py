@@ -14,7 +14,7 @@ from fidwitness.analyse.labels import class_numbers, label_of
 from fidwitness.analyse.pair import WIDTH, fixed, folds_of
 from fidwitness.analyse.strays import Strays
 from fidwitness.codeset import CodeSet
-from fidwitness.maths import candidates, partitions, shares, shift
+from fidwitness.maths import candidates, partitions, progress, shares, shift
 from fidwitness.maths.candidates import Pool
 from fidwitness.maths.duplicates import first_equal, one_of_each
 from fidwitness.maths.embedding import SAMPLE, Embedding
@@ -155,7 +155,8 @@ def find_modes(real: CodeSet, units: np.ndarray) -> Modes | None:
             large = np.mean(truth == cell) >= MIN_SHARE
             rows = top(np.where(classes == cell, margins[:, cell], np.nan)) if large else []
             modes.append(Mode(name, True, own[rows].tolist(), 0, cell))
-    for count in (count for count in _CLUSTER_COUNTS if candidates.MIN_GROUP * count <= len(own)):
+    possible = [count for count in _CLUSTER_COUNTS if candidates.MIN_GROUP * count <= len(own)]
+    for count in progress.through("Grouping the reals", possible, "clusterings"):
         partition = partitions.clusters(points, count, rng)
         cells, margins = partition.cells(points), partition.margins(points)
         for cell in range(count):

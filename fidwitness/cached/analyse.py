@@ -311,10 +311,7 @@ def _with_moments(run: Run, images: MomentSet) -> MomentSet:
     if isinstance(images, ReferenceSet):
         return replace(images, stored_moments=read_moments(images.path, images.count))
     key = images.protocol, images.fingerprint
-    with watched(
-        images.whole and images.whole.codes, run.observer.task, f"Averaging {images.source}", 2
-    ):
-        moments = run.cache.get_or_compute("moments", key, Moments, lambda: images.moments)
+    moments = run.cache.get_or_compute("moments", key, Moments, lambda: images.moments)
     return replace(images, stored_moments=moments)
 
 

@@ -44,6 +44,10 @@ class TerminalObserver(Observer):
             yield advance
 
 
+def _rate(per_second: float) -> str:
+    return format(per_second, ",.0f" if per_second >= 1 else ".1g")
+
+
 @contextmanager
 def _bar(description: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
     from rich import progress
@@ -60,7 +64,7 @@ def _bar(description: str, total: int | None, unit: str) -> Iterator[Callable[[i
 
         def advance(done: int) -> None:
             speed = bar.tasks[0].speed
-            bar.update(task, advance=done, rate=f"{speed:,.0f} {unit}/s" if speed else "")
+            bar.update(task, advance=done, rate=f"{_rate(speed)} {unit}/s" if speed else "")
 
         yield advance
 
@@ -80,7 +84,7 @@ def _log(description: str, total: int | None, unit: str) -> Iterator[Callable[[i
             if total and count:
                 rate = count / elapsed
                 state = (
-                    f"{count:,} of {total:,}, {rate:,.0f} {unit}/s, "
+                    f"{count:,} of {total:,}, {_rate(rate)} {unit}/s, "
                     f"{(total - count) / rate:,.0f} s left"
                 )
             say(f"{description}: {state}", err=True)

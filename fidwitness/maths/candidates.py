@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fidwitness.maths import partitions, witnesses
+from fidwitness.maths import partitions, progress, witnesses
 from fidwitness.maths.scan import SIGNS, Family
 
 SIDES = tuple(SIGNS)
@@ -140,7 +140,8 @@ def of_view(
     counts, under = (_COLOUR_COUNTS, 1) if view == "colour" else (_CLUSTER_COUNTS, _UNDER_CLUSTERS)
     evened = _evened(points)
     possible = [count for count in counts if MIN_GROUP * count <= len(points)]
-    if cells := [partitions.clusters(evened, n, rng).probabilities(evened) for n in possible]:
+    sizes = progress.through("Grouping the images", possible, "clusterings")
+    if cells := [partitions.clusters(evened, n, rng).probabilities(evened) for n in sizes]:
         members = np.hstack(list(map(_cells, cells)))
         found.append(Candidates(view, members, _family(np.hstack(cells), under=under)))
     return found

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fidwitness.maths import shares, witnesses
+from fidwitness.maths import progress, shares, witnesses
 from fidwitness.maths.candidates import FOLDS, MIN_GROUP, SIDES, Pool
 from fidwitness.maths.embedding import unit
 from fidwitness.maths.groups import Group, Groups
@@ -53,7 +53,8 @@ def discover(pools: Mapping[str, Pool], groups: Groups, all_differ: bool) -> lis
     whites = {view: witnesses.whitener(pool.points) for view, pool in pools.items()}
     found, runners_up, is_fake = list[Defect](), dict[str, Defect](), groups.is_fake
     remaining = np.ones(len(is_fake), dtype=bool)
-    for _ in range(2 * len(SIDES) * MAX_PER_SIDE):  # every other may be a fringe
+    rounds = range(2 * len(SIDES) * MAX_PER_SIDE)  # every other may be a fringe
+    for _ in progress.through("Measuring the findings", rounds, "rounds"):
         counts = {side: sum(defect.side == side for defect in found) for side in SIDES}
         sides = [side for side in SIDES if counts[side] < MAX_PER_SIDE]
         ranked = [g for g in groups.strongest(sides, remaining) if g.significant]

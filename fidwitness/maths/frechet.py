@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fidwitness.maths.moments import Moments, blocks, factor, moments_of
+from fidwitness.maths.moments import Moments, factor, moments_of, shown_blocks
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Coupling:
         # The transport map towards the other side is the product of this with its transpose.
         root = (axes / np.sqrt(self.values)).astype(codes.dtype)
         scores = np.empty(len(codes))
-        for rows in blocks(len(codes)):
+        for rows in shown_blocks("Weighing each image", len(codes)):
             centred = codes[rows] - own.mean
             moved = centred.astype(codes.dtype) @ root
             scores[rows] = (

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fidwitness.maths import progress
+
 BLOCK = 2048
 
 
@@ -23,6 +25,14 @@ class Moments:
 def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
     """Cut range(count) into slices of `size` rows."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def shown_blocks(title: str, count: int) -> Iterator[slice]:
+    """Yield the `blocks` of a pass over `count` images, which shows its progress if it is slow."""
+    with progress.step(title, count) as advance:
+        for rows in blocks(count):
+            yield rows
+            advance(rows.stop - rows.start)
 
 
 def sample(sets: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
@@ -44,12 +54,11 @@ def moments_of(codes: np.ndarray) -> Moments:
     """Return μ (d,) and Σ (x - μ)(x - μ)ᵀ / (n - 1), (d, d), of codes (n, d)."""
     from scipy.linalg import blas
 
-    mean = sum(codes[rows].sum(axis=0, dtype=np.float64) for rows in blocks(len(codes))) / len(
-        codes
-    )
+    parts = shown_blocks("Taking the mean", len(codes))
+    mean = sum(codes[rows].sum(axis=0, dtype=np.float64) for rows in parts) / len(codes)
     width = codes.shape[1]
     lower = np.zeros((width, width))
-    for rows in blocks(len(codes)):
+    for rows in shown_blocks("Taking the covariance", len(codes)):
         blas.dsyrk(1 / (len(codes) - 1), (codes[rows] - mean).T, 1.0, lower.T, overwrite_c=True)
     for part in blocks(width, 64):  # mirrored in strips, which stay in the cache
         lower[: part.start, part] = lower[part, : part.start].T

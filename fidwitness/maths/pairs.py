@@ -13,8 +13,6 @@ import numpy as np
 from fidwitness.maths import progress
 from fidwitness.maths.moments import blocks
 
-_BOOKKEEPING = 500  # products that take as long as all else that is done with a pair
-
 
 def _smallest(block: np.ndarray, k: int, limit: np.ndarray) -> np.ndarray:
     # After the first few blocks hardly any value is below its row's limit.
@@ -72,9 +70,8 @@ class Rows:
 
 def squared_distances(first: Rows, second: Rows) -> Iterator[tuple[slice, slice, Any]]:
     """Yield rows, columns and |x - y|² (rows, columns); within one set, the upper triangle."""
-    count, pairs, told = len(first.rows), len(first.rows) * len(second.rows), 0
-    products = pairs * (first.rows.shape[1] + _BOOKKEEPING)
-    with progress.step("Searching for neighbours", count, "images", products) as advance:
+    count, told = len(first.rows), 0
+    with progress.step("Searching for neighbours", count) as advance:
         for rows, columns, squares in _blocks_of(first, second):
             yield rows, columns, squares
             left = (1 - rows.start / count) ** (2 if first is second else 1)

@@ -1,13 +1,14 @@
 """How a long calculation says how far it has come, without knowing who listens."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 
 # Takes a title, a total and what that counts, and yields a function to tell of each number done.
 Task = Callable[[str, int, str], AbstractContextManager[Callable[[int], None]]]
 
-_SLOW = 2e11  # products, which take a few seconds
+_SLOW = 1.0  # seconds
 _listener: ContextVar[Task | None] = ContextVar("listener", default=None)
 
 
@@ -21,9 +22,27 @@ def shown_by(task: Task) -> Iterator[None]:
         _listener.reset(token)
 
 
-def step(
-    title: str, total: int, unit: str, products: float
-) -> AbstractContextManager[Callable[[int], None]]:
-    """Begin a step that takes about as long as that many `products`. A quick one is not shown."""
-    task = _listener.get()
-    return task(title, total, unit) if task and products > _SLOW else nullcontext(lambda done: None)
+@contextmanager
+def step(title: str, total: int, unit: str = "images") -> Iterator[Callable[[int], None]]:
+    """Yield a function to tell of each number done. The step is shown once it proves slow."""
+    task, started, untold = _listener.get(), time.monotonic(), 0
+    tell: Callable[[int], None] | None = None
+
+    def advance(done: int) -> None:
+        nonlocal tell, untold
+        untold += done
+        if task and time.monotonic() - started > _SLOW:
+            tell = tell or stack.enter_context(task(title, total, unit))
+            tell(untold)
+            untold = 0
+
+    with ExitStack() as stack:
+        yield advance
+
+
+def through[T](title: str, items: Collection[T], unit: str) -> Iterator[T]:
+    """Yield the items of a `step`, each of which takes about as long."""
+    with step(title, len(items), unit) as advance:
+        for item in items:
+            yield item
+            advance(1)

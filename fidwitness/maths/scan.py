@@ -40,8 +40,7 @@ class Scan:
         count = _PERMUTATIONS if len(is_fake) <= _MANY_IMAGES else _FEWER
         keys = [(number, side) for number, each in enumerate(families) for side in each.weights]
         parts = [self._highest(is_fake[None].astype(np.float32))]
-        products = count * sum(each.scores.size for each in families)
-        with progress.step("Testing against chance", count, "shuffles", products) as advance:
+        with progress.step("Testing against chance", count, "shuffles") as advance:
             for sides in permutation.shuffles(is_fake, rng, count):
                 parts.append(self._highest(sides))
                 advance(len(sides))

@@ -70,19 +70,12 @@ class OnDisk:
 
 
 @contextmanager
-def watched(array: Any, task: Callable, title: str, passes: int = 1) -> Iterator[None]:
-    """If an array is on the disk, show the progress of the last of some `passes` through it."""
+def watched(array: Any, task: Callable, title: str) -> Iterator[None]:
+    """If an array is on the disk, show the progress of a pass through it."""
     if not isinstance(array, OnDisk):
         yield
         return
-    unseen, before = (passes - 1) * len(array), array.advance
-    with task(title, len(array)) as advance:
-
-        def told(rows: int) -> None:
-            nonlocal unseen
-            unseen -= rows
-            advance(rows if unseen < 0 else 0)
-
-        array.advance = told
+    before = array.advance
+    with task(title, len(array)) as array.advance:
         yield
     array.advance = before
