@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fidwitness.maths import shares
-from fidwitness.maths.candidates import FOLDS, MIN_GROUP
-from fidwitness.maths.partitions import Folded, discriminant
+from fidwitness.maths.candidates import MIN_GROUP, discriminants
+from fidwitness.maths.partitions import Folded
 from fidwitness.maths.shares import Plane, Shares
 
 # The z-score by which a value must raise its own output, given all others, to be solved for.
@@ -72,8 +72,8 @@ def fit(points: np.ndarray, cells: np.ndarray, folds: np.ndarray) -> Reader | No
         if len(common) < 2:
             continue
         known, numbers = has.any(axis=1), has.argmax(axis=1)
-        others, prior = (known & (folds != fold) for fold in range(FOLDS)), np.log(has.sum(axis=0))
-        cuts = (discriminant(points[rows], numbers[rows], len(common)) for rows in others)
+        cuts = discriminants(points, numbers, len(common), known, folds)
+        prior = np.log(has.sum(axis=0))
         classifiers.append(Folded([replace(cut, offsets=cut.offsets + prior) for cut in cuts]))
         values += [(column, value) for value in common]
         # The rarer values cannot be read, so they are taken to keep their part of the whole.

@@ -111,10 +111,15 @@ def classifier(pool: Pool, count: int) -> partitions.Folded | None:
     labelled = pool.independent & (pool.classes >= 0)
     if np.sum(np.bincount(pool.classes[labelled]) >= MIN_CLASS) < 2:
         return None
-    others = (labelled & (pool.folds != fold) for fold in range(FOLDS))
-    return partitions.Folded(
-        [partitions.discriminant(pool.points[rows], pool.classes[rows], count) for rows in others]
-    )
+    return partitions.Folded(discriminants(pool.points, pool.classes, count, labelled, pool.folds))
+
+
+def discriminants(
+    points: np.ndarray, cells: np.ndarray, count: int, known: np.ndarray, folds: np.ndarray
+) -> list[partitions.Partition]:
+    """Return for each fold a discriminant of the other folds' `points` (n, k) that are `known`."""
+    others = (known & (folds != fold) for fold in range(FOLDS))
+    return [partitions.discriminant(points[rows], cells[rows], count) for rows in others]
 
 
 def of_classes(probabilities: np.ndarray) -> Candidates:
