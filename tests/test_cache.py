@@ -141,7 +141,7 @@ def test_a_stopped_run_resumes(cli, encoded, stop):
         said = run.stderr.read()
     assert "Traceback" not in said and ("resumes" in said) == (stop == signal.SIGINT)
     resumed = number(cli, *sides)
-    assert 0 < sum(encoded) < 300
+    assert 8 <= sum(encoded) < 300
     assert resumed == pytest.approx(number(cli, *sides, "--cache-dir", "fresh"), rel=1e-5)
 
 
