@@ -4,12 +4,14 @@ BLAS's threads wait for each other by spinning. If one of them has no core, as b
 run or under a container's quota, a product can take a hundred times as long as on one thread.
 """
 
+import ctypes
 import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
@@ -25,9 +27,6 @@ _lock, _limits, _usual = threading.Lock(), dict[str, int](), list[int]()
 @shared_by_threads
 def on_free_cores() -> Iterator[None]:
     """Keep to the cores that our quota allows and that other programs leave free."""
-    if not sys.platform.startswith("linux") or not os.access("/proc/stat", os.R_OK):
-        yield
-        return
     _limit("quota", cores())
     ended = threading.Event()
     (follower := threading.Thread(target=_follow_the_load, args=(ended,), daemon=True)).start()
@@ -51,6 +50,8 @@ def unshared() -> Iterator[None]:
 
 
 def _follow_the_load(ended: threading.Event) -> None:
+    if not sys.platform.startswith("linux") or not os.access("/proc/stat", os.R_OK):
+        return
     cpus = os.sched_getaffinity(0)
     then, before = time.monotonic(), _used_by_others(cpus)
     while not ended.wait(_LOOK_EVERY):
@@ -84,6 +85,9 @@ def _limit(reason: str, most: int | None) -> None:
 @cache
 def _libraries() -> list[LibController]:
     """Found once, since to look for them can deadlock with another thread's import."""
-    import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be set
+    import scipy
 
+    # SciPy has a BLAS of its own, which must be loaded to be set. To import it takes 0.4 s.
+    for path in Path(scipy.__file__).parent.glob(f"linalg/cython_blas{EXTENSION_SUFFIXES[0]}"):
+        ctypes.CDLL(str(path))
     return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -58,3 +58,16 @@ def test_another_programs_work_is_counted():
     before = blas._used_by_others(cpus)
     subprocess.run([sys.executable, "-c", spin], check=True)
     assert blas._used_by_others(cpus) - before > 0.3
+
+
+def test_scipys_products_are_limited_though_it_is_imported_later():
+    script = """
+import sys, threadpoolctl
+from fidwitness import blas
+with blas.unshared():
+    assert "scipy.linalg" not in sys.modules
+    import scipy.linalg
+    assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
+"""
+    two = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", script], check=True, env=two)
