@@ -79,7 +79,7 @@ class Encoder:
             with cpu_kernels.trial():
                 self.codes([self.stage(pixels)])
 
-        if not self._tried:
+        if not self._tried and isinstance(self.network, Inception):
             self._tried = True
             list(self.in_streams(one_batch, [np.zeros((self.batch_size, 8, 8, 3), np.uint8)], 1))
 

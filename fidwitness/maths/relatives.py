@@ -59,17 +59,14 @@ class Likeness:
     def place(self, points: np.ndarray) -> Placed:
         """Measure the crowd of anchors around each of the `points` (n, k), at two distances."""
         inner = max(_CROWD * len(self.anchors), _LEAST_CROWD)
-        ranks = [int(inner), int(_OUTER * inner)]
-        near, far = (
-            np.vstack(
-                [
-                    np.partition(pairs.matrix(points[rows], self.anchors), ranks, axis=1)[:, ranks]
-                    for rows in blocks(len(points))
-                ]
-            )
-            .T.astype(np.float64)
-            .clip(min=1e-12)
-        )
+        near, far = found = np.empty((2, len(points)))
+        for rows in blocks(len(points)):
+            squares = pairs.matrix(points[rows], self.anchors)
+            # One rank at a time, which NumPy does with vector instructions.
+            for radii, rank in ((far, int(_OUTER * inner)), (near, int(inner))):
+                squares.partition(rank, axis=1)
+                radii[rows], squares = squares[:, rank], squares[:, :rank]
+        found.clip(min=1e-12, out=found)
         power = np.log(_OUTER) / np.log(far / near).clip(min=1e-6)
         return Placed(points, near * (len(self.anchors) / inner) ** (1 / power), power)
 
@@ -89,7 +86,8 @@ class Likeness:
         for rows, columns, squares in pairs.squared_distances(left, right):
             close = squares < backend.put(reaches[0][rows, None])
             close &= squares < backend.put(reaches[1][columns])
-            found = np.array(np.nonzero(backend.get(close))) + [[rows.start], [columns.start]]
+            places = np.divmod(np.flatnonzero(backend.get(close)), close.shape[1])
+            found = np.array(places) + [[rows.start], [columns.start]]
             ends = [side.points[own] for side, own in zip((first, second), found, strict=True)]
             # Images of one narrow class are close in their codes, so the pixels alone must agree.
             apart = np.maximum(

@@ -41,25 +41,29 @@ def describe(images: list[Decoded]) -> np.ndarray:
     facts["width"], facts["height"] = zip(*(image.size for image in images), strict=True)
     # Up to 256 samples a side say as much as all the pixels would.
     down, across = (-(-length // 256) for length in images[0].pixels.shape[:2])
-    planes = np.stack([image.pixels[::down, ::across].transpose(2, 0, 1) for image in images])
-    planes = np.ascontiguousarray(planes)
+    planes = np.array([image.pixels[::down, ::across].transpose(2, 0, 1) for image in images])
     facts["low"], facts["high"] = planes.min(axis=(2, 3)), planes.max(axis=(2, 3))
-    facts["mean"] = planes.mean(axis=(2, 3))
-    facts["saturation"] = (planes.max(axis=1) - planes.min(axis=1)).mean(axis=(1, 2))
+    facts["mean"] = _mean(planes)
+    facts["saturation"] = _mean(planes.max(axis=1) - planes.min(axis=1))
     facts["grey"] = facts["saturation"] == 0
     brightness = np.einsum("nchw,c->nhw", planes, PLANES[0])
     facts["contrast"] = brightness.std(axis=(1, 2))
     # Curvature over slope falls with blur and rises with noise, whatever the contrast.
-    slopes = [np.diff(brightness, axis=axis) for axis in (1, 2)]
-    bends = [np.diff(slope, axis=axis) for axis, slope in enumerate(slopes, start=1)]
-    bend, slope = (
-        sum(np.abs(part).sum(axis=(1, 2)) for part in parts) for parts in (bends, slopes)
-    )
+    slope, bend = sums = np.zeros((2, len(images)), np.float32)
+    for axis in (1, 2):
+        slopes = np.diff(brightness, axis=axis)
+        bends = np.diff(slopes, axis=axis)
+        sums += [np.abs(part, out=part).sum(axis=(1, 2)) for part in (slopes, bends)]
     facts["detail"] = bend / (slope + 1e-3)
     terms = _cosines(planes.shape[2]) @ brightness @ _cosines(planes.shape[3]).T
     # The margin keeps rounding from setting the bits of a flat or symmetric image.
     facts["signature"] = np.packbits(terms.reshape(len(images), -1) > 1e-3, axis=1)
     return facts
+
+
+def _mean(planes: np.ndarray) -> np.ndarray:
+    """A column of 256 bytes sums within 16 bits, which is quicker than floats."""
+    return planes.sum(axis=-2, dtype=np.uint16).mean(axis=-1) / planes.shape[-2]
 
 
 @lru_cache(maxsize=256)
