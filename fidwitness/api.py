@@ -34,7 +34,6 @@ from fidwitness.runtime.settings import Settings, byte_count, path_of, seconds
 from fidwitness.sources.pictures import ImageSet
 from fidwitness.sources.source import Source
 from fidwitness.store.cache import Cache
-from fidwitness.store.on_disk import watched
 
 SourceLike = Any
 Sets = dict[str, MomentSet]  # by role
@@ -282,10 +281,9 @@ def stats(
         score, per_image = analysis.inception_score(images), not moments_only
         pictures = examine.stored_thumbnails(images) if thumbnails else None
         adm = examine.for_adm(images, analyse.ADM_REALS * per_image) if for_adm else None
-        with watched(images.whole and images.whole.codes, run.observer.task, f"Writing {out}"):
-            return write.reference_file(
-                out, images, analysis.seed, per_image, score, pictures, codes, adm
-            )
+        return write.reference_file(
+            out, images, analysis.seed, per_image, score, pictures, codes, adm
+        )
 
 
 def save_moments(source: SourceLike, out: str, options: Mapping[str, Any]) -> Reference:

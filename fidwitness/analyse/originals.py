@@ -5,7 +5,7 @@ import numpy as np
 from fidwitness.analyse.neighbours import images_of
 from fidwitness.codeset import CodeSet
 from fidwitness.maths.duplicates import exact_copies
-from fidwitness.maths.moments import blocks
+from fidwitness.maths.moments import shown_blocks
 from fidwitness.maths.sketches import Suspects
 
 
@@ -13,7 +13,7 @@ def suspects(sample: CodeSet, fake: CodeSet) -> np.ndarray:
     """Return the rows of the `sample`'s whole set that a fake might copy."""
     whole = sample.whole or sample
     search = Suspects(images_of(sample), images_of(fake))
-    for rows in blocks(len(whole.names)):
+    for rows in shown_blocks(f"Sifting {whole.source} for copies", len(whole.names)):
         search.see(images_of(whole.take(range(rows.start, rows.stop))), rows.start)
     exact = exact_copies(whole.digests, fake.digests)
     return np.union1d(search.rows, exact[exact >= 0])

@@ -39,7 +39,6 @@ from fidwitness.runtime.network import Network
 from fidwitness.runtime.run import Run
 from fidwitness.sources.pictures import ReferenceSet
 from fidwitness.sources.reference import read_moments
-from fidwitness.store.on_disk import watched
 
 
 class CachedAnalysis:
@@ -210,10 +209,7 @@ class CachedAnalysis:
         samples = [sets[role] for role in ("fake", "baseline") if role in sets]
         if not among.whole or not all(isinstance(each, CodeSet) for each in samples):
             return sets
-        found = []
-        for each in samples:
-            with watched(among.whole.codes, self._task, f"Sifting {among.source} for copies"):
-                found.append(self._step("suspects", np.ndarray, originals.suspects, among, each))
+        found = [self._step("suspects", np.ndarray, originals.suspects, among, s) for s in samples]
         kept = originals.with_suspects(among.with_codes("copies"), found)
         return sets | {"train": replace(kept, of_the_reals="train" not in sets)}
 

@@ -10,7 +10,6 @@ from fidwitness.protocol import Protocol
 from fidwitness.sources import reference, stacks
 from fidwitness.sources.pictures import ReferenceSet, ThumbnailSet
 from fidwitness.sources.source import Codes, PeerMoments, digest
-from fidwitness.store.on_disk import watched
 from fidwitness.table import Table
 
 
@@ -34,8 +33,7 @@ def moments_of_peer(source: PeerMoments, spatial: bool) -> dict[str, Any]:
 def from_codes(source: Codes, protocol: Protocol, space: Space) -> CodeSet:
     count = len(source.names)
     codes = space.filled((count, source.width), source.dtype, source.read(range(count)))
-    with watched(codes, space.run.observer.task, f"Hashing {source.name}"):
-        return _of_codes(source.name, protocol, codes, names=source.names, labels=source.labels)
+    return _of_codes(source.name, protocol, codes, names=source.names, labels=source.labels)
 
 
 def from_array(name: str, protocol: Protocol, rows: np.ndarray) -> CodeSet:

@@ -8,15 +8,14 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fidwitness.errors import writing
-from fidwitness.maths.moments import blocks
+from fidwitness.maths.moments import shown_blocks
 
 
 class OnDisk:
@@ -25,7 +24,6 @@ class OnDisk:
     def __init__(self, folder: Path, shape: tuple[int, ...], dtype: Any) -> None:
         self.folder, self.dtype, self._row_shape = folder, np.dtype(dtype), shape[1:]
         self._places, self._size = np.arange(shape[0]), math.prod(shape[1:]) * self.dtype.itemsize
-        self.advance: Callable[[int], None] = lambda rows: None  # told of each read
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - lives as long as we do
@@ -41,14 +39,14 @@ class OnDisk:
         return len(self._places)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return (row for rows in blocks(len(self)) for row in self[rows])
+        parts = shown_blocks("Reading from the disk", len(self))
+        return (row for rows in parts for row in self[rows])
 
     def __getitem__(self, rows: Any) -> np.ndarray:
         array = np.empty((len(places := self._places[rows]), *self._row_shape), self.dtype)
         with self._lock:
             for run in self._runs(places, array):
                 self._file.readinto(run)
-        self.advance(len(array))
         return array
 
     def __setitem__(self, rows: Any, values: np.ndarray) -> None:
@@ -67,15 +65,3 @@ class OnDisk:
         for start, end in zip(starts, [*starts[1:], len(places)], strict=False):
             self._file.seek(int(places[start]) * self._size)
             yield array[start:end].reshape(-1).view(np.uint8).data
-
-
-@contextmanager
-def watched(array: Any, task: Callable, title: str) -> Iterator[None]:
-    """If an array is on the disk, show the progress of a pass through it."""
-    if not isinstance(array, OnDisk):
-        yield
-        return
-    before = array.advance
-    with task(title, len(array)) as array.advance:
-        yield
-    array.advance = before
