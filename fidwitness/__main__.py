@@ -1,5 +1,5 @@
 import os
 
-from fidwitness.cli.main import run
+from fidwitness.cli.main import main
 
-run(under_torchrun="TORCHELASTIC_RUN_ID" in os.environ)
+main(under_torchrun="TORCHELASTIC_RUN_ID" in os.environ)

@@ -64,7 +64,7 @@ def test_the_kernels_give_torchs_values():
 
 @pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
 def test_a_run_that_loaded_triton_ends_quietly():
-    script = "import triton, fidwitness.cli.main; fidwitness.cli.main.run()"
+    script = "import triton, fidwitness.cli.main; fidwitness.cli.main.main()"
     ran = subprocess.run([sys.executable, "-c", script, "--version"], capture_output=True)
     assert (ran.returncode, ran.stderr) == (0, b"")
 

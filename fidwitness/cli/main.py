@@ -1,11 +1,11 @@
 """The `fidwitness` program. Commands import what they need, so that --help answers at once."""
 
 import atexit
-import gc
 import os
 import sys
 import traceback
 import warnings
+from typing import Any
 
 import click
 
@@ -38,15 +38,26 @@ app.add_command(cache.group, "cache")
 app.list_commands = lambda ctx: list(app.commands)  # type: ignore[method-assign]  # not sorted
 
 
-def _leave_quickly() -> None:
-    """Spare the exit half a second on torch's objects. Triton would report its own as leaks."""
-    if "triton" not in sys.modules:
-        gc.freeze()
+def main(under_torchrun: bool = False) -> None:
+    """Run, and end the process without taking torch's objects apart, which can take a second."""
+    codes: list[Any] = []
+
+    @atexit.register  # first, so that it comes after the threads' end and all other handlers
+    def leave() -> None:
+        for code in codes:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code or 0)
+
+    try:
+        run(under_torchrun)
+    except SystemExit as end:
+        codes.append(end.code)
+        raise
 
 
 def run(under_torchrun: bool = False) -> None:
     streams.prepare()
-    atexit.register(_leave_quickly)
     # Pillow warns of damaged metadata, which we pass over, and of sizes below our own limit.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     if under_torchrun and os.environ.get("RANK") == "0" and os.getenv("OMP_NUM_THREADS") == "1":
