@@ -192,6 +192,24 @@ def test_a_gpu_gives_the_cpus_comparison(samples):
     assert gpu.scalars() == pytest.approx(cpu.scalars(), rel=1e-3)
 
 
+@needs_gpu
+def test_a_metric_on_a_gpu_gives_the_cpus_numbers():
+    found = {}
+    for device in ("cpu", "cuda"):
+        metric = fidwitness.Metric(metrics="fid,kid,precision,sfid", device=device)
+        for seed, real in enumerate((True, False)):
+            batch = torch.from_numpy(pictures(12, seed=seed)).permute(0, 3, 1, 2).to(device)
+            metric.update(batch / 127.5 - 1, real=real)
+        found[device] = metric.compute().scalars()
+    assert found["cuda"] == pytest.approx(found["cpu"], rel=1e-3, abs=1e-6)
+
+
+@pytest.mark.parametrize(("gigabytes", "size"), [(1, 128), (15, 128), (23, 256), (79, 512)])
+def test_the_batch_follows_a_gpus_free_memory(monkeypatch, gigabytes, size):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gigabytes << 30, 80 << 30))
+    assert devices.usual_batch(torch.device("cuda", 0)) == size
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -14,6 +14,7 @@ from fidwitness.errors import InputError, OutOfDeviceMemory, cause, option
 from fidwitness.maths.pairs import Backend
 
 CPU = torch.device("cpu")
+_BYTES_AN_IMAGE = 2**24  # on its way through a network
 # Only torch's own allocator has an exception type. The driver, MPS, cuDNN and cuBLAS have words.
 _NO_MEMORY = re.compile(r"out of memory|CU(DNN|BLAS)_STATUS_\w*ALLOC(ATION)?_FAILED")
 
@@ -58,6 +59,15 @@ def describe(device: torch.device) -> str:
     if device.type == "cpu":
         return f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
     return str(device)
+
+
+def usual_batch(device: torch.device) -> int:
+    """Return a batch size that leaves most of a GPU's free memory to others.
+
+    To launch a batch takes as long whatever its size, and a large GPU gets through 128 sooner.
+    """
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
+    return next((size for size in (512, 256) if 4 * size * _BYTES_AN_IMAGE <= free), 128)
 
 
 def fast_number_type(device: torch.device) -> str:

@@ -51,7 +51,8 @@ class Encoder:
             self.host.remark(f"Using {devices.describe(self.device)}.")
         self.on_cpu = self.device.type == "cpu"
         # On a CPU larger batches fall out of the cache, and on a GPU out of 32-bit addresses.
-        self.batch_size = min(batch_size or 128, 4 if self.on_cpu else 1024)
+        wanted = batch_size or devices.usual_batch(self.device)
+        self.batch_size = min(wanted, 4 if self.on_cpu else 1024)
         self._lock, self._tried = threading.Lock(), False
 
     def _build(self, protocol: Protocol) -> Forward:

@@ -61,7 +61,7 @@ def fetch(
     """Return the pictures of some rows; none, if the set has no pixels."""
     if not isinstance(images, Pixels):
         return {}
-    pairs, threads = images.pixels(rows), min(cores(), 4)
+    pairs, threads = images.pixels(rows), min(cores(), 8)
     return dict(ordered_map(lambda pair: (pair[0], _picture(pair[1], size)), pairs, threads))
 
 

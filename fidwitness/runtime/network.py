@@ -17,7 +17,7 @@ from fidwitness.errors import InputError
 from fidwitness.maths.pairs import HOST, Backend
 from fidwitness.protocol import Protocol
 from fidwitness.runtime.run import Run
-from fidwitness.workers import collector_paused, cores
+from fidwitness.workers import collector_paused, cores, in_background
 
 if TYPE_CHECKING:
     from fidwitness.encoders.encoder import Encoder
@@ -50,6 +50,8 @@ class Network:
             if self.built is None:
                 assert self.weights is not None
                 host = Host(observer.notice, observer.remark, remember)
+                if driver := _cuda_driver(settings.device):  # it wakes while torch loads
+                    in_background(lambda: driver.cuInit(0))
                 with collector_paused():
                     from fidwitness.encoders.encoder import Encoder
 
@@ -76,7 +78,7 @@ class Network:
         """Yield where a search over that many `pairs` of images should run."""
         wanted, device = self.run.settings.device, self.built.device if self.built else None
         long = pairs * self.protocol.width > _WORTH_A_GPU * cores()
-        if device is None and long and wanted.startswith(("auto", "cuda")) and _has_cuda_driver():
+        if device is None and long and _cuda_driver(wanted):
             with collector_paused():
                 from fidwitness.encoders import devices
 
@@ -91,10 +93,9 @@ class Network:
                 yield devices.neighbour_backend(device)
 
 
-def _has_cuda_driver() -> bool:
-    """Asking torch would take seconds, on a machine that may have no GPU."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
+def _cuda_driver(device: str) -> ctypes.CDLL | None:
+    """Return the driver, if there is one and `device` may mean it. To ask torch takes seconds."""
+    with suppress(OSError):
+        if device.startswith(("auto", "cuda")):
+            return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    return None

@@ -54,7 +54,7 @@ class Selection:
                     f"{self.source.locate(pair[0])}: {error}. Run again once it is written."
                 ) from error
 
-        return ordered_map(work, self.source.items(sorted(wanted)), min(cores(), 4))
+        return ordered_map(work, self.source.items(sorted(wanted)), min(cores(), 8))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

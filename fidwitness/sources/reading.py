@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fidwitness.maths.moments import blocks
 from fidwitness.protocol import Crop
 from fidwitness.sources.decode import Decoded, decode, sixteen_bit_peak
 from fidwitness.sources.facts import describe
 from fidwitness.sources.source import Item, Unreadable, content, digest, in_range
 from fidwitness.sources.summaries import summarise
 
-_HELD_PIXELS = 2**19  # of a group, whose planes then stay in a core's cache
+_HELD_PIXELS = 2**21  # of a group. Each hand-over takes the interpreter from the GPU's thread
+_MEASURED_PIXELS = 2**17  # at a time, whose planes then stay in a core's cache
 
 
 class Group(NamedTuple):
@@ -62,12 +64,13 @@ def groups(
     for group in _runs(decoded()):
         rows, images = map(list, zip(*group, strict=True))
         pixels = [image.pixels for image in images]
+        few = list(blocks(len(rows), -(-_MEASURED_PIXELS // pixels[0][..., 0].size)))
         yield Group(
             rows,
             {},
             np.stack(pixels) if "pixels" in wanted else None,
-            describe(images) if "facts" in wanted else None,
-            summarise(pixels) if "summaries" in wanted else None,
+            np.concatenate([describe(images[p]) for p in few]) if "facts" in wanted else None,
+            np.concatenate([summarise(pixels[p]) for p in few]) if "summaries" in wanted else None,
         )
     if failures:
         yield Group([], failures)
