@@ -4,6 +4,7 @@ import io
 import json
 import os
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from pyarrow import parquet
 from torchvision.utils import save_image
 
 import fidwitness
+from fidwitness.sources import grids
+from fidwitness.sources.decode import decode
 from fidwitness.sources.reference import read_header
 from tests.support import assert_same_codes, codes_of, pictures, save
 
@@ -240,6 +243,14 @@ def test_sheets_are_noticed_and_cut(cli, layout):
     cli("fid", twin, "d", "--grid", 30).refused("0.png", "no sheet of cells of 30")
     if layout.get("padding") != 0:
         assert "--grid 32" in (said := cli("fid", twin, "d").err) and "--crop" not in said
+
+
+@pytest.mark.parametrize("name", ["sheet.png", "sheet.jpg"])
+def test_a_sheet_is_noticed_from_a_sample_of_its_gutters(name):
+    save_image(TENSOR.repeat(192, 1, 1, 1) / 255, name, nrow=48)
+    sheet = decode(Path(name).read_bytes())
+    assert grids.guessed(sheet) == grids.Layout(32, 2)
+    assert not grids.guessed(replace(sheet, pixels=np.roll(sheet.pixels, 9, axis=1)))
 
 
 def test_a_preview_among_the_samples_is_noticed_and_counts_once(cli):

@@ -18,6 +18,7 @@ _PADDINGS = (2, 1, 4, 3, 5, 6, 8, 10)  # the usual first
 _LEAST_CELL = 16
 _RINGING = 12  # levels by which JPEG disturbs a gutter, on average
 _CLEARER = 3  # times as much as its gutters must a typical cell vary, for a sheet to be noticed
+_SAMPLE, _CELLS, _SAMPLED_SIDE = 2**16, 128, 128  # pixels of gutters; cells; pixels across each
 _TRIED = 24  # images that are looked at for an unannounced sheet
 
 
@@ -40,10 +41,13 @@ class Layout:
         return not self.padding or _is_plain(self.gutters(image.pixels), image)
 
     def gutters(self, pixels: np.ndarray) -> np.ndarray:
-        down, across = (
-            np.arange(n) % (self.cell + self.padding) < self.padding for n in pixels.shape[:2]
-        )
-        return np.vstack([pixels[down].reshape(-1, 3), pixels[:, across].reshape(-1, 3)])
+        """Return (n, 3): every gutter's pixels, or on a large image a sample of them."""
+        found = []
+        for view in (pixels, pixels.swapaxes(0, 1)):
+            lines = np.flatnonzero(np.arange(len(view)) % (self.cell + self.padding) < self.padding)
+            along = _some(view.shape[1], _SAMPLE // len(lines))
+            found.append(view[np.ix_(lines, along)].reshape(-1, 3))
+        return np.vstack(found)
 
     def filled(self, image: Decoded) -> np.ndarray:
         """Return the cells, less the blank ones that fill up the last row."""
@@ -53,6 +57,11 @@ class Layout:
         while count > max(len(cells) - across + 1, across) and _is_plain(cells[count - 1], image):
             count -= 1
         return cells[:count]
+
+
+def _some(count: int, most: int) -> np.ndarray:
+    """At random, as any stride could fall in step with a sheet's own."""
+    return np.random.default_rng(0).permutation(count)[: max(1, most)]
 
 
 def _is_plain(pixels: np.ndarray, image: Decoded) -> bool:
@@ -69,7 +78,8 @@ def guessed(image: Decoded) -> Layout | None:
     found = []
     for layout in _possible(*image.size):
         if layout.fits(image):
-            spreads = list(map(_spread, layout.filled(image)))
+            cells, stride = layout.filled(image), 1 + layout.cell // _SAMPLED_SIDE
+            spreads = [_spread(cells[at, ::stride, ::stride]) for at in _some(len(cells), _CELLS)]
             if np.median(spreads) > _CLEARER * _spread(layout.gutters(image.pixels)):
                 found.append(layout)
     # A wide gutter also holds narrower ones.
