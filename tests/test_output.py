@@ -217,6 +217,12 @@ def test_a_reader_that_has_gone_does_not_change_the_exit_code(codes, options, co
     os.close(writer)
 
 
+@pytest.mark.parametrize("closed", [1, 2])
+def test_a_closed_stream_does_not_change_the_verdict(codes, closed):
+    ran = program("gate", *codes[:2], "--max-fid", "0.01", preexec_fn=lambda: os.close(closed))
+    assert ran.returncode == 1 and "Traceback" not in ran.stdout + ran.stderr
+
+
 def test_a_folder_that_denies_writing_is_tried_once(cli, codes, monkeypatch):
     """On Windows, `tempfile` takes a denial for a clash of names, and keeps trying."""
     os.mkdir("locked")

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import signal
 import sys
 import traceback
 import warnings
@@ -53,6 +54,7 @@ def main(under_torchrun: bool = False) -> None:
         run(under_torchrun)
     except SystemExit as end:
         codes.append(end.code)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # or Ctrl-C would land in another's handler
         raise
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import io
+import os
 import sys
 from typing import Any
 
@@ -26,7 +27,9 @@ class _Pipe(io.FileIO):
 
 def prepare() -> None:
     for name in ("stdout", "stderr"):
-        stream = getattr(sys, name)
+        if (stream := getattr(sys, name)) is None:  # closed, so that a file would get its number
+            setattr(sys, name, stream := open(os.devnull, "w"))  # noqa: SIM115 - for good
+            os.set_inheritable(stream.fileno(), True)
         if not isinstance(stream, io.TextIOWrapper):
             continue
         if stream is getattr(sys, f"__{name}__") and not stream.isatty():

@@ -118,7 +118,7 @@ class Ranks:
 
     def serve(self) -> None:
         """On the other ranks: fill orders until rank 0 is done."""
-        with suppress(InputError):  # rank 0 has gone, and has said why
+        with suppress(InputError, KeyboardInterrupt):  # rank 0 has stopped, and says why
             while (order := _receive(_Order | None, 0)) is not None:
                 try:
                     for reply in _fill(order):
