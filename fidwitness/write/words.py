@@ -128,7 +128,7 @@ def about_witnesses(result: Comparison) -> str:
 
 def how_to_name(result: Comparison) -> str:
     unnamed = (w for w in (*result.findings, *result.changes) if w.ranked and not w.has_name)
-    if result.named_in_words or not any(unnamed):
+    if result.named_in_words or result.protocol.encoder == "codes" or not any(unnamed):
         return ""
     return "To name findings in words, compare with --words, which needs fidwitness[words]."
 
