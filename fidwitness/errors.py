@@ -72,11 +72,11 @@ def reading(name: object, what: str, remedy: str) -> Iterator[None]:
 
 
 @contextmanager
-def writing(name: object) -> Iterator[None]:
+def writing(
+    name: object, remedy: str = "Choose another path or free some space."
+) -> Iterator[None]:
     """Turn a failure to write the output `name` into an `InputError`."""
     try:
         yield
     except OSError as error:
-        raise InputError(
-            f"{name}: cannot write here ({cause(error)}). Choose another path or free some space."
-        ) from error
+        raise InputError(f"{name}: cannot write here ({cause(error)}). {remedy}") from error

@@ -36,6 +36,13 @@ def test_slow_steps_show_their_time_left(cli, monkeypatch):
     assert re.search(r"Testing against chance: [\d,]+ of 9,999, .* shuffles/s, \d+ s left", said)
 
 
+def test_a_large_set_without_room_names_the_option(cli, large):
+    large(50, 20)
+    Path("file").touch()
+    real = save_codes("real", mixture(np.random.default_rng(0), 100)[0])
+    cli("stats", real, "--out", "r.npz", "--cache-dir", "file/cache").refused("--cache-dir")
+
+
 def test_the_distance_and_the_copies_are_of_all_the_reals(large):
     rng = np.random.default_rng(0)
     real, classes = mixture(rng, 6000, width=96)

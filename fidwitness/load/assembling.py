@@ -6,6 +6,7 @@ import numpy as np
 
 from fidwitness.codeset import CodeSet, MomentSet, fingerprint
 from fidwitness.load.space import Space
+from fidwitness.maths.moments import shown_blocks
 from fidwitness.protocol import Protocol
 from fidwitness.sources import reference, stacks
 from fidwitness.sources.pictures import ReferenceSet, ThumbnailSet
@@ -45,7 +46,8 @@ def from_array(name: str, protocol: Protocol, rows: np.ndarray) -> CodeSet:
 
 
 def _of_codes(name: str, protocol: Protocol, codes: np.ndarray, **more: Any) -> CodeSet:
-    digests = np.fromiter(map(digest, codes), "V16", len(codes)).view(np.uint8).reshape(-1, 16)
+    each = (digest(c) for rows in shown_blocks(f"Hashing {name}", len(codes)) for c in codes[rows])
+    digests = np.fromiter(each, "V16").view(np.uint8).reshape(-1, 16)
     return CodeSet(source=name, protocol=protocol, codes=codes, **identity_of(digests), **more)
 
 

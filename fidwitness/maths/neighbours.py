@@ -69,7 +69,7 @@ def within(codes: np.ndarray, backend: Backend = HOST, kernel: bool = True) -> W
     (count, width), k, lengths = codes.shape, DENSITY_K, _lengths(codes)
     own = Rows(codes, codes.mean(axis=0, dtype=np.float64), backend)
     least, nearest, total = np.full((count, k), np.inf, np.float32), _Least(count, backend), 0.0
-    for rows, columns, squares in squared_distances(own, own):
+    for rows, columns, squares in squared_distances(own, own, "Searching for neighbours"):
         if kernel:
             part = _kernel_sum(squares, lengths[rows], lengths[columns], width, backend)
             total += part if rows == columns else 2 * part
@@ -93,7 +93,7 @@ def nearest(
     """Return argmin and min of |q - b| over `base` (m, d), for `queries` (n, d): each (n,)."""
     centre, least = base.mean(axis=0, dtype=np.float64), _Least(len(queries), backend)
     for rows, columns, squares in squared_distances(
-        Rows(queries, centre, backend), Rows(base, centre, backend)
+        Rows(queries, centre, backend), Rows(base, centre, backend), "Seeking the nearest"
     ):
         least.update(rows, columns, squares)
     return least.column, distances(queries, base, least.column)
@@ -120,7 +120,7 @@ def across(
     centre, total = real.mean(axis=0, dtype=np.float64), 0.0
     fakes, reals = Rows(fake, centre, backend), Rows(real, centre, backend)
     fake_lengths, real_lengths = _lengths(fake), _lengths(real)
-    for rows, columns, squares in squared_distances(fakes, reals):
+    for rows, columns, squares in squared_distances(fakes, reals, "Setting fakes against reals"):
         total += _kernel_sum(
             squares, fake_lengths[rows], real_lengths[columns], real.shape[1], backend
         )
@@ -162,7 +162,7 @@ def held_out_realism(
     centre = real.mean(axis=0, dtype=np.float64)
     least, put = _Least(len(real), backend), backend.put
     for rows, columns, squares in squared_distances(
-        Rows(real, centre, backend), Rows(real[kept], centre, backend)
+        Rows(real, centre, backend), Rows(real[kept], centre, backend), "Measuring realism"
     ):
         others = kept[columns]
         scaled = _scaled(squares, put(weight[others]))

@@ -68,10 +68,12 @@ class Rows:
         return centred, self._lengths[part.start]
 
 
-def squared_distances(first: Rows, second: Rows) -> Iterator[tuple[slice, slice, Any]]:
+def squared_distances(
+    first: Rows, second: Rows, title: str = "Measuring distances"
+) -> Iterator[tuple[slice, slice, Any]]:
     """Yield rows, columns and |x - y|² (rows, columns); within one set, the upper triangle."""
     count, told = len(first.rows), 0
-    with progress.step("Searching for neighbours", count) as advance:
+    with progress.step(title, count) as advance:
         for rows, columns, squares in _blocks_of(first, second):
             yield rows, columns, squares
             left = (1 - rows.start / count) ** (2 if first is second else 1)

@@ -83,7 +83,7 @@ class Likeness:
         left = Rows(first.points, centre, backend)
         right = left if second is first else Rows(second.points, centre, backend)
         reaches = first.reach(chance), second.reach(chance)
-        for rows, columns, squares in pairs.squared_distances(left, right):
+        for rows, columns, squares in pairs.squared_distances(left, right, "Matching scenes"):
             close = squares < backend.put(reaches[0][rows, None])
             close &= squares < backend.put(reaches[1][columns])
             places = np.divmod(np.flatnonzero(backend.get(close)), close.shape[1])

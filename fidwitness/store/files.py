@@ -7,10 +7,13 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import IO
 
 import numpy as np
+
+from fidwitness.maths import progress
 
 PARTIAL = ".partial"
 
@@ -79,7 +82,10 @@ def write_array(file: IO[bytes], array: np.ndarray | Streamed) -> None:
         return np.lib.format.write_array(file, array, allow_pickle=False)
     header = {"descr": np.lib.format.dtype_to_descr(array.dtype), "shape": array.shape}
     np.lib.format.write_array_header_1_0(file, header | {"fortran_order": False})
-    file.writelines(row.tobytes() for row in array)
+    with progress.step("Writing", array.shape[0]) as advance:
+        for rows in batched(array, 64, strict=False):
+            file.writelines(row.tobytes() for row in rows)
+            advance(len(rows))
 
 
 def read_arrays(path: Path, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:

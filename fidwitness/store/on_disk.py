@@ -9,13 +9,14 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fidwitness.errors import writing
-from fidwitness.maths.moments import shown_blocks
+from fidwitness.errors import option, writing
+from fidwitness.maths.moments import blocks
 
 
 class OnDisk:
@@ -24,7 +25,7 @@ class OnDisk:
     def __init__(self, folder: Path, shape: tuple[int, ...], dtype: Any) -> None:
         self.folder, self.dtype, self._row_shape = folder, np.dtype(dtype), shape[1:]
         self._places, self._size = np.arange(shape[0]), math.prod(shape[1:]) * self.dtype.itemsize
-        with writing(folder):
+        with self._writing():
             folder.mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - lives as long as we do
             self._file.truncate(shape[0] * self._size)
@@ -39,8 +40,7 @@ class OnDisk:
         return len(self._places)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        parts = shown_blocks("Reading from the disk", len(self))
-        return (row for rows in parts for row in self[rows])
+        return (row for rows in blocks(len(self)) for row in self[rows])
 
     def __getitem__(self, rows: Any) -> np.ndarray:
         array = np.empty((len(places := self._places[rows]), *self._row_shape), self.dtype)
@@ -50,7 +50,7 @@ class OnDisk:
         return array
 
     def __setitem__(self, rows: Any, values: np.ndarray) -> None:
-        with self._lock, writing(self.folder):
+        with self._lock, self._writing():
             for run in self._runs(self._places[rows], np.ascontiguousarray(values, self.dtype)):
                 self._file.write(run)
             self._file.flush()
@@ -58,6 +58,10 @@ class OnDisk:
     def view(self, rows: list[int]) -> OnDisk:
         (some := copy.copy(self))._places = self._places[rows]
         return some
+
+    def _writing(self) -> AbstractContextManager[None]:
+        remedy = f"A set this large needs room there. Choose another with {option('cache_dir')}."
+        return writing(self.folder, remedy)
 
     def _runs(self, places: np.ndarray, array: np.ndarray) -> Iterator[memoryview]:
         """Yield the bytes of each run of rows that lie together, with the file at its start."""
