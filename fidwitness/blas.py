@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -89,5 +90,6 @@ def _libraries() -> list[LibController]:
 
     # SciPy has a BLAS of its own, which must be loaded to be set. To import it takes 0.4 s.
     for path in Path(scipy.__file__).parent.glob(f"linalg/cython_blas{EXTENSION_SUFFIXES[0]}"):
-        ctypes.CDLL(str(path))
+        with suppress(OSError):  # it then only goes unlimited
+            ctypes.CDLL(str(path))
     return ThreadpoolController().select(user_api="blas").lib_controllers
