@@ -41,19 +41,19 @@ app.list_commands = lambda ctx: list(app.commands)  # type: ignore[method-assign
 
 def main(under_torchrun: bool = False) -> None:
     """Run, and end the process without taking torch's objects apart, which can take a second."""
-    codes: list[Any] = []
+    code: Any = None  # stays so if a stray exception ends the run
 
     @atexit.register  # first, so that it comes after the threads' end and all other handlers
     def leave() -> None:
-        for code in codes:
+        if code is not None:
             sys.stdout.flush()
             sys.stderr.flush()
-            os._exit(code or 0)
+            os._exit(code)
 
     try:
         run(under_torchrun)
     except SystemExit as end:
-        codes.append(end.code)
+        code = end.code or 0
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # or Ctrl-C would land in another's handler
         raise
 

@@ -49,11 +49,12 @@ def describe(images: list[Decoded]) -> np.ndarray:
     brightness = np.einsum("nchw,c->nhw", planes, PLANES[0])
     facts["contrast"] = brightness.std(axis=(1, 2))
     # Curvature over slope falls with blur and rises with noise, whatever the contrast.
-    slope, bend = sums = np.zeros((2, len(images)), np.float32)
+    slope, bend = np.zeros((2, len(images)), np.float32)
     for axis in (1, 2):
         slopes = np.diff(brightness, axis=axis)
         bends = np.diff(slopes, axis=axis)
-        sums += [np.abs(part, out=part).sum(axis=(1, 2)) for part in (slopes, bends)]
+        slope += np.abs(slopes, out=slopes).sum(axis=(1, 2))
+        bend += np.abs(bends, out=bends).sum(axis=(1, 2))
     facts["detail"] = bend / (slope + 1e-3)
     terms = _cosines(planes.shape[2]) @ brightness @ _cosines(planes.shape[3]).T
     # The margin keeps rounding from setting the bits of a flat or symmetric image.

@@ -9,7 +9,7 @@ import numpy as np
 
 from fidwitness.errors import InputError, option
 from fidwitness.sources.decode import Decoded, decode, size_of
-from fidwitness.sources.derived import Derived
+from fidwitness.sources.derived import Derived, drawn
 from fidwitness.sources.limits import check_count
 from fidwitness.sources.pictures import Selection
 from fidwitness.sources.source import Images, Item, Unreadable, content, digest
@@ -45,7 +45,8 @@ class Layout:
         found = []
         for view in (pixels, pixels.swapaxes(0, 1)):
             lines = np.flatnonzero(np.arange(len(view)) % (self.cell + self.padding) < self.padding)
-            along = _some(view.shape[1], _SAMPLE // len(lines))
+            # At random, as any stride could fall in step with a sheet's own.
+            along = drawn(view.shape[1], max(1, _SAMPLE // len(lines)), 0)
             found.append(view[np.ix_(lines, along)].reshape(-1, 3))
         return np.vstack(found)
 
@@ -57,11 +58,6 @@ class Layout:
         while count > max(len(cells) - across + 1, across) and _is_plain(cells[count - 1], image):
             count -= 1
         return cells[:count]
-
-
-def _some(count: int, most: int) -> np.ndarray:
-    """At random, as any stride could fall in step with a sheet's own."""
-    return np.random.default_rng(0).permutation(count)[: max(1, most)]
 
 
 def _is_plain(pixels: np.ndarray, image: Decoded) -> bool:
@@ -79,7 +75,8 @@ def guessed(image: Decoded) -> Layout | None:
     for layout in _possible(*image.size):
         if layout.fits(image):
             cells, stride = layout.filled(image), 1 + layout.cell // _SAMPLED_SIDE
-            spreads = [_spread(cells[at, ::stride, ::stride]) for at in _some(len(cells), _CELLS)]
+            some = drawn(len(cells), _CELLS, 0)
+            spreads = [_spread(cells[at, ::stride, ::stride]) for at in some]
             if np.median(spreads) > _CLEARER * _spread(layout.gutters(image.pixels)):
                 found.append(layout)
     # A wide gutter also holds narrower ones.
