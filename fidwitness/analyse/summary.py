@@ -143,4 +143,5 @@ def _sizes(real: float | None, fake: float | None, estimated: bool = False) -> s
 
 def roughly(share: float | None) -> str:
     """Return a percentage for a sentence: whole, unless it is small."""
-    return percent(share) if share and 5e-5 <= share < 0.095 else f"{share or 0:.0%}"
+    share = share or 0
+    return percent(share) if round(share, 4) and share < 0.095 else f"{share:.0%}"
