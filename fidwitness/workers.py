@@ -19,6 +19,11 @@ def cores() -> int:
     return cpu_count()
 
 
+def picture_threads() -> int:
+    """Return how many threads decode or shrink pictures. More would wait for the interpreter."""
+    return min(cores(), 8)
+
+
 @shared_by_threads
 def collector_paused() -> Iterator[None]:
     """Importing torch makes millions of lasting objects, which the collector would scan anew."""

@@ -15,7 +15,7 @@ from fidwitness.results.base import Shown
 from fidwitness.results.gallery import Picture
 from fidwitness.sources.decode import decode
 from fidwitness.sources.pictures import THUMBNAIL_ARRAYS, ImageSet, Selection, ThumbnailSet
-from fidwitness.workers import cores, ordered_map
+from fidwitness.workers import ordered_map, picture_threads
 
 Pixels = ImageSet | ThumbnailSet | Selection
 _LOSSLESS = 64  # pixels a side, up to which an image is shown enlarged
@@ -61,7 +61,7 @@ def fetch(
     """Return the pictures of some rows; none, if the set has no pixels."""
     if not isinstance(images, Pixels):
         return {}
-    pairs, threads = images.pixels(rows), min(cores(), 8)
+    pairs, threads = images.pixels(rows), picture_threads()
     return dict(ordered_map(lambda pair: (pair[0], _picture(pair[1], size)), pairs, threads))
 
 

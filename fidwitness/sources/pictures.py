@@ -15,7 +15,7 @@ from fidwitness.sources import reading, reference
 from fidwitness.sources.decode import Decoded, decode
 from fidwitness.sources.limits import MAX_IMAGES
 from fidwitness.sources.source import Images, Item, Unreadable
-from fidwitness.workers import cores, ordered_map
+from fidwitness.workers import ordered_map, picture_threads
 
 THUMBNAIL_ARRAYS = ["thumbnails", "thumbnail_ends"]
 
@@ -54,7 +54,7 @@ class Selection:
                     f"{self.source.locate(pair[0])}: {error}. Run again once it is written."
                 ) from error
 
-        return ordered_map(work, self.source.items(sorted(wanted)), min(cores(), 8))
+        return ordered_map(work, self.source.items(sorted(wanted)), picture_threads())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
