@@ -31,7 +31,7 @@ def as_on_a_gpu(monkeypatch):
             return process
 
         monkeypatch.setattr(Encoder, "__init__", built)
-        monkeypatch.setattr(readers.Readers, "repay", lambda self, images: True)
+        monkeypatch.setattr(readers.Readers, "repay", lambda self, *size: True)
         monkeypatch.setattr(readers.Readers, "_take", taking)
         return taken
 
@@ -73,3 +73,14 @@ def test_every_bad_file_is_named(cli, as_on_a_gpu):
 def test_a_killed_process_ends_the_run_with_a_remedy(cli, as_on_a_gpu):
     as_on_a_gpu(kill=True)
     cli("fid", save("d", pictures(4)), "d").refused("has stopped", "--num-workers 4")
+
+
+@pytest.mark.parametrize(("side", "started"), [(256, False), (1024, True)])
+def test_a_few_large_images_repay_processes(cli, monkeypatch, side, started):
+    taken, take = [], readers.Readers._take
+    monkeypatch.setattr(readers, "_WORTH_IT", 40)
+    monkeypatch.setattr(readers.Readers, "_take", lambda self: taken.append(self) or take(self))
+    assert cli("fid", save("d", pictures(3, (side, side))), "d").code == 0
+    # The codes are cached, so this only decodes.
+    assert cli("stats", "d", "--out", "s.npz", "--num-workers", 5).code == 0
+    assert bool(taken) == started

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,15 +37,14 @@ def encode(
     job: Selection, encoder: Callable[[], Encoder], readers: Readers, extras: Sequence[str]
 ) -> Generator[Encoded]:
     """Yield the job's codes a chunk at a time. The network loads only if an image decodes."""
-    items, failures = job.source.items(job.rows), dict[int, str]()
-    first = next((pair for pair in items if any(job.decodable([pair], failures))), None)
+    failures, items, pixels = _from_first_image(job)
     if failures:
         yield Encoded(failures)
-    if first is None:
+    if not pixels:
         return
-    network, items = encoder(), chain([first], items)
+    network = encoder()
     notes = ["facts", "summaries"] if "summaries" in extras else ["facts"]
-    apart = readers.repay(len(job.rows)) and not network.on_cpu
+    apart = readers.repay(len(job.rows), pixels) and not network.on_cpu
 
     def prepare(chunk: Chunk) -> list[tuple[Group, Any]]:
         return [
@@ -87,13 +87,25 @@ def find_unreadable(job: Selection, readers: Readers) -> dict[int, str]:
 
 
 def _decode_only(job: Selection, readers: Readers, notes: Sequence[str]) -> Generator[Encoded]:
-    apart = readers if readers.repay(len(job.rows)) else None
+    failures, items, pixels = _from_first_image(job)
+    if failures:
+        yield Encoded(failures)
+    apart = readers if readers.repay(len(job.rows), pixels) else None
     with blas.unshared():
         yield from ordered_map(
             lambda chunk: _joined(list(_groups(job, chunk, notes, apart)), notes),
-            chunks(job.source.items(job.rows), _CHUNK),
+            chunks(items, _CHUNK),
             readers.processes,
         )
+
+
+def _from_first_image(job: Selection) -> tuple[dict[int, str], Iterator[tuple[int, Item]], int]:
+    """Return the failures before the first good image, the items from it on, and its area."""
+    items, failures = job.source.items(job.rows), dict[int, str]()
+    for pair in items:
+        for _, image in job.decodable([pair], failures):
+            return failures, chain([pair], items), prod(image.size)
+    return failures, items, 0
 
 
 def _groups(

@@ -29,6 +29,7 @@ Task = Callable[..., Iterator[Any]]
 _TYPES = [np.dtype(np.uint8), FACTS, SUMMARIES]
 _LENGTH = struct.Struct("<Q")
 _WORTH_IT = 2000  # images; starting a process takes as long as decoding a few hundred
+_USUAL_PIXELS = 256 * 256  # of such an image. A larger one counts as several
 _FEW = 4  # workers, up to which threads do as well
 _MOST = 32  # processes, which outrun any one GPU
 _ENVIRONMENT = {
@@ -46,8 +47,9 @@ class Readers:
         self.processes = min(workers, _MOST)
         self._idle: queue.SimpleQueue[subprocess.Popen] = queue.SimpleQueue()
 
-    def repay(self, images: int) -> bool:
-        return self.workers > _FEW and images >= _WORTH_IT
+    def repay(self, images: int, pixels: int = 0) -> bool:
+        """Whether processes are worth starting for that many images, of that many pixels each."""
+        return self.workers > _FEW and images * max(1, pixels / _USUAL_PIXELS) >= _WORTH_IT
 
     def run(self, task: Task, *arguments: Any) -> Iterator[Any]:
         """Yield what `task` does, from another process. Tuples come back as lists."""
