@@ -76,9 +76,6 @@ class Loader:
         self._hash_while_loading()
         sets, unreadable = dict[str, MomentSet](), list[str]()
         for source in self.sources:
-            if sets and self.network.built and not self.network.built.on_cpu:
-                # The cores are nearly idle while a GPU encodes the next source.
-                in_background(partial(getattr, list(sets.values())[-1], "moments"))
             try:
                 sets[source.given.role] = self.load(source, per_image, check_only=bool(unreadable))
             except UnreadableImages as error:
