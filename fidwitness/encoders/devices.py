@@ -2,10 +2,11 @@
 
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from fidwitness.encoders.cpu_kernels import onednn_computes
@@ -68,6 +69,24 @@ def usual_batch(device: torch.device) -> int:
     """
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
     return next((size for size in (512, 256) if 4 * size * _BYTES_AN_IMAGE <= free), 128)
+
+
+def sender(device: torch.device) -> Callable[[list[Tensor]], list[Tensor]]:
+    """Return what copies tensors to `device`. CUDA does so while it works on earlier ones."""
+    if device.type != "cuda":
+        return lambda parts: [part.to(device) for part in parts]
+    copies = torch.cuda.Stream(device)
+
+    def send(parts: list[Tensor]) -> list[Tensor]:
+        # To pin them first saves no time, and would lock a gigabyte of memory.
+        with torch.cuda.stream(copies):
+            sent = [part.to(device, non_blocking=True) for part in parts]
+        (work := torch.cuda.current_stream(device)).wait_stream(copies)
+        for part in sent:
+            part.record_stream(work)
+        return sent
+
+    return send
 
 
 def fast_number_type(device: torch.device) -> str:

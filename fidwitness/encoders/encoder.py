@@ -54,6 +54,7 @@ class Encoder:
         wanted = batch_size or devices.usual_batch(self.device)
         self.batch_size = min(wanted, 4 if self.on_cpu else 1024)
         self._lock, self._tried = threading.Lock(), False
+        self._send = devices.sender(self.device)
 
     def _build(self, protocol: Protocol) -> Forward:
         # In a new thread, which has none of the caller's modes, such as a default device.
@@ -92,7 +93,7 @@ class Encoder:
         # MPS shares its memory with the CPU, so it gains nothing from bytes.
         if staged.shape[1] * staged.shape[2] > LARGE or self.device.type == "mps":
             staged = resize.network_input(staged, str(self.protocol.resize))
-        return staged.pin_memory() if self.device.type == "cuda" else staged
+        return staged
 
     @torch.inference_mode()
     def codes(self, staged: list[Tensor], spatial: bool = False) -> np.ndarray:
@@ -154,8 +155,7 @@ class Encoder:
         return error
 
     def _input(self, staged: list[Tensor]) -> Tensor:
-        parts = [part.to(self.device, non_blocking=self.device.type == "cuda") for part in staged]
-        preset = str(self.protocol.resize)
+        parts, preset = self._send(staged), str(self.protocol.resize)
         runs = [_joined(list(run)) for _, run in groupby(parts, lambda x: (x.shape[1:], x.dtype))]
         return _joined(
             [x if x.is_floating_point() else resize.network_input(x, preset) for x in runs]

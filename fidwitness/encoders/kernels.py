@@ -34,6 +34,13 @@ def tuned(device: torch.device) -> Kernels:
     return Kernels(lambda *layer: tensor_cores.Convolution(*layer[:-1]), tensor_cores.pool)
 
 
+def wake_triton() -> None:
+    """Before its first launch Triton hashes all its own files, which takes half a second."""
+    from triton.runtime.cache import triton_key
+
+    triton_key()
+
+
 def has_triton(device: torch.device) -> bool:
     """Whether Triton can run here. It comes with torch on Linux, and builds a C extension."""
     if device.type != "cuda" or torch.version.hip or find_spec("triton") is None:

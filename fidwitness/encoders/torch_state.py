@@ -59,7 +59,7 @@ def _start_stream(device: torch.device) -> None:
         torch.set_num_threads(1)
         (restorer := threading.Thread(target=torch.set_num_threads, args=(usual,))).start()
         restorer.join()
-    if device.type == "cuda":  # or pinning memory would take room on the first GPU
+    if device.type == "cuda":  # or the thread would take room on the first GPU
         torch.cuda.set_device(device)
 
 

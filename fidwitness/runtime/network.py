@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -50,11 +51,15 @@ class Network:
             if self.built is None:
                 assert self.weights is not None
                 host = Host(observer.notice, observer.remark, remember)
-                if driver := _cuda_driver(settings.device):  # it wakes while torch loads
+                driver = _cuda_driver(settings.device)
+                if driver and "torch" not in sys.modules:  # it wakes while torch loads
                     in_background(lambda: driver.cuInit(0))
                 with collector_paused():
+                    from fidwitness.encoders import kernels
                     from fidwitness.encoders.encoder import Encoder
 
+                    if driver and self.is_inception:
+                        in_background(kernels.wake_triton)
                     self.built = Encoder(
                         self.protocol, self.weights.path, settings.device, settings.batch_size, host
                     )
