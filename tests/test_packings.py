@@ -136,6 +136,19 @@ def test_a_damaged_shard_is_named(cli, pack, kept):
     cli("fid", "d", "d", "--skip-unreadable").refused(shard)
 
 
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("codes", [False, True])
+def test_one_changed_bit_in_an_npz_is_noticed(cli, write, order, codes):
+    array = np.random.default_rng(0).normal(size=(200, 64)) if codes else IMAGES
+    write("d/a.npz", np.asarray(array, order=order))
+    data = bytearray(Path("d/a.npz").read_bytes())
+    data[len(data) // 2] ^= 1
+    Path("d/a.npz").write_bytes(data)
+    for source in ["d/a.npz"] if codes else ["d/a.npz", "d", "d/a.npz"]:  # nothing is remembered
+        cli("fid", source, source).refused("a.npz", "Save it again")
+
+
 def test_an_overwritten_shard_is_read_again(cli, monkeypatch):
     monkeypatch.setattr("fidwitness.load.hashing._SETTLED_NS", -(10**9))
     before = codes_of(cli, npz_shards())

@@ -89,6 +89,7 @@ def streamed(
 
     def rows(wanted: Sequence[int]) -> Iterator[np.ndarray]:
         with opened() as file:
+            file.read(start)  # after a seek, zipfile would not test the checksum at the end
             for row in wanted:
                 if file.tell() != start + row * size:
                     file.seek(start + row * size)
