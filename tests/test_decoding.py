@@ -158,6 +158,18 @@ def test_every_bad_file_is_listed_and_finished_work_is_kept(cli, encoded, monkey
     )
 
     encoded.clear()
-    result = cli("fid", "real", "fake", "--skip-unreadable", "--json").json
+    outcome = cli("fid", "real", "fake", "--skip-unreadable", "--json")
+    result = outcome.json
     assert result["real"]["skipped"] == ["0005.png", "0008.png"]
     assert (result["real"]["count"], result["fake"]["count"], sum(encoded)) == (7, 3, 3)
+    assert "Left out real/0008.png: the file is empty." in outcome.err
+    assert outcome.err.count("Left out ") == 4
+
+
+@pytest.mark.parametrize("good", [0, 1])
+def test_skipping_nearly_every_file_blames_the_files_and_not_the_path(cli, good):
+    for path in sorted(save("d", pictures(3)).iterdir())[good:]:
+        path.write_bytes(path.read_bytes()[:200])
+    cli("fid", "d", "d", "--skip-unreadable").refused(
+        f"{3 - good} of its 3 images cannot be read", "d/0002.png: it is damaged"
+    )

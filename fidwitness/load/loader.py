@@ -16,7 +16,6 @@ from fidwitness.errors import InputError, option
 from fidwitness.load import agreement, assembling, encoding
 from fidwitness.load.encoding import Encoded
 from fidwitness.load.hashing import Hashes, hash_images
-from fidwitness.load.opening import require_two
 from fidwitness.load.space import Space, only
 from fidwitness.maths.duplicates import first_equal
 from fidwitness.maths.moments import blocks
@@ -199,15 +198,19 @@ class Loader:
             array[copies[some]] = array[twin[copies[some]]]
         failures |= {row: failures[twin[row]] for row in copies if twin[row] in failures}
 
+        lines = [
+            f"{images.name.rstrip('/')}/{name}: {why}." for name, why in images.refused.items()
+        ]
+        lines += [f"{images.locate(row)}: {failures[row]}." for row in sorted(failures)]
         if check_only or (strict and failures):
-            lines = [
-                f"{images.name.rstrip('/')}/{name}: {why}." for name, why in images.refused.items()
-            ]
-            raise UnreadableImages(
-                lines + [f"{images.locate(row)}: {failures[row]}." for row in sorted(failures)]
+            raise UnreadableImages(lines)
+        for line in lines:
+            self.observer.notice(f"Left out {line}")
+        if len(kept := [row for row in range(len(digests)) if row not in failures]) < 2:
+            raise InputError(
+                f"{images.name}: {len(lines):,} of its {len(lines) + len(kept):,} images cannot be "
+                "read, and a covariance needs at least two that can. Regenerate or convert them."
             )
-        kept = [row for row in range(len(digests)) if row not in failures]
-        require_two(images.name, len(kept))
         if failures:
             digests, arrays = (
                 digests[kept],
