@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     )
     from fidwitness.metric import Metric
 
-__version__ = "0.8.4"
+__version__ = "0.8.5"
 __all__ = [
     "InputError",
     "Metric",
