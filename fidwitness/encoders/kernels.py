@@ -36,9 +36,9 @@ def tuned(device: torch.device) -> Kernels:
 
 def wake_triton() -> None:
     """Before its first launch Triton hashes all its own files, which takes half a second."""
-    from triton.runtime.cache import triton_key
+    import triton  # from the top, as other threads do, or their import locks could cross
 
-    triton_key()
+    triton.runtime.cache.triton_key()
 
 
 def has_triton(device: torch.device) -> bool:
