@@ -143,5 +143,6 @@ def _sizes(real: float | None, fake: float | None, estimated: bool = False) -> s
 
 def roughly(share: float | None) -> str:
     """Return a percentage for a sentence: whole, unless it is small."""
-    share = share or 0
-    return percent(share) if round(share, 4) and share < 0.095 else f"{share:.0%}"
+    if share and share < 0.095 and percent(share) != percent(0):
+        return percent(share)
+    return f"{share or 0:.0%}"
