@@ -63,7 +63,7 @@ def opened(given: Given, settings: Settings, notice: Callable[[str], None]) -> S
             f"cut a sheet up with {option('grid')}."
         )
     if isinstance(source, Codes) or (source.images and not source.images.refused):
-        require_two(source.name, len(source.names))
+        _require_two(source.name, len(source.names))
     return source
 
 
@@ -106,7 +106,7 @@ def _open(given: Given) -> Source:
     raise InputError(f"{given.name}: this is not a set of images. Give {DESCRIPTION}.")
 
 
-def require_two(name: str, count: int) -> None:
+def _require_two(name: str, count: int) -> None:
     if count < 2:
         found = "only one image" if count else "no images"
         raise InputError(
